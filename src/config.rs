@@ -2,23 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::{Error, Result};
+use donegate_rules::plan::PlanSettings;
+use donegate_rules::secret::Secret;
+use donegate_rules::verdict::run::MIN_BREAKER_K;
+use donegate_rules::verdict::{ClassGlobs, Classes};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::error::{Error, Result};
-use crate::evidence::judge::JudgeSettings;
-use crate::evidence::landed::ForgeSettings;
-use crate::gate::run::MIN_BREAKER_K;
-use crate::gate::{ClassGlobs, Classes};
-use crate::home::Home;
-use crate::notices::{EmailSettings, TelegramSettings, WebhookSettings};
 use crate::operator::DashboardSettings;
-use crate::plan::PlanSettings;
-use crate::secret::Secret;
-use crate::{files, json};
+use crate::server::evidence::judge::JudgeSettings;
+use crate::server::evidence::landed::ForgeSettings;
+use crate::server::notices::{EmailSettings, TelegramSettings, WebhookSettings};
+use crate::system::home::Home;
+use crate::system::{files, json};
 
 pub const PROJECT_FILE: &str = ".donegate/config.json";
 const INSTAR_FILE: &str = ".instar/config.json";

@@ -4,11 +4,11 @@
 use std::fs;
 use std::path::PathBuf;
 
+use donegate_rules::error::Result;
 use sha2::{Digest, Sha256};
 
-use crate::error::Result;
-use crate::files;
-use crate::home::Home;
+use crate::system::files;
+use crate::system::home::Home;
 
 /// How agents tell the commands that they run which session those belong to.
 const SESSION_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "COPILOT_AGENT_SESSION_ID"];

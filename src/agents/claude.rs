@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::io::Write;
 
+use donegate_rules::error::{Context, Error, Result};
+
 use super::arguments::{Arguments, Grammar};
 use super::launch::{Attachment, Cli, Site, home_folder, is_switched_on, quoted, setting};
 use super::{Agent, LARGEST_SETTINGS};
-use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::system::files;
 
 pub(super) const CLI: Cli = Cli {
     agent: Agent::Claude,

@@ -1,13 +1,13 @@
 //! Codex takes settings for one process with `-c`, and runs only the hooks that its settings trust.
 
+use donegate_rules::error::{Context, Result};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::arguments::{Arguments, Given, Grammar};
 use super::launch::{Attachment, Cli, Site, home_folder, quoted};
 use super::{Agent, LARGEST_SETTINGS};
-use crate::error::{Context, Result};
-use crate::files;
+use crate::system::files;
 
 /// Codex's name for the first stop hook that its command line defines.
 const HOOK_KEY: &str = "/<session-flags>/config.toml:stop:0:0";

@@ -24,7 +24,7 @@ impl Stop {
     /// Reads every dialect, since Cursor and Copilot CLI also run the hooks of Claude Code.
     /// Input that makes no sense is still a stop: no verdict depends on it.
     pub fn parse(input: &str) -> Self {
-        let input: Value = serde_json::from_str(&crate::json::with_whole_characters(input)).unwrap_or_default();
+        let input: Value = serde_json::from_str(&crate::system::json::with_whole_characters(input)).unwrap_or_default();
         let text = |keys: &[&str]| {
             keys.iter().filter_map(|key| input[key].as_str()).find(|text| !text.trim().is_empty()).map(str::to_owned)
         };

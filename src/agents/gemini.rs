@@ -6,13 +6,13 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
+use donegate_rules::error::Result;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::arguments::{Arguments, Given, Grammar};
 use super::launch::{Attachment, Cli, Site, home_folder, is_switched_on, quoted, setting};
 use super::{Agent, quote};
-use crate::error::Result;
 
 /// Gemini CLI hands its hooks the variables with this prefix even where it scrubs the others.
 pub(super) const RUN_VARIABLE: &str = "GEMINI_CLI_DONEGATE_RUN";

@@ -5,14 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use donegate_rules::error::{Context, Result};
 use serde_json::Value;
 
 use super::arguments::{Arguments, Grammar};
 use super::{Agent, HookSettings, LARGEST_SETTINGS, claude, codex, gemini, quote, settings};
-use crate::environment::own_program;
-use crate::error::{Context, Result};
-use crate::files;
-use crate::home::HOME_VARIABLE;
+use crate::system::environment::own_program;
+use crate::system::files;
+use crate::system::home::HOME_VARIABLE;
 
 /// Names the run whose agent carries its own hook. The hooks in settings files then stand aside, so
 /// that neither that agent nor one that it starts claims through them.

@@ -1,11 +1,11 @@
 //! Puts the stop hook into an agent's JSON settings and takes it out again, leaving the rest as it was written.
 
+use donegate_rules::error::{Error, Result};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
 use serde_json::Value;
 
 use super::Agent;
-use crate::error::{Error, Result};
 
 /// An agent's template from `hooks/agents`, filled in.
 pub struct HookSettings {

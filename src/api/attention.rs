@@ -1,10 +1,9 @@
 //! What waits for the operator.
 
+use donegate_rules::time::Rfc3339;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use super::Rfc3339;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

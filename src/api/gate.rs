@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use donegate_rules::time::Rfc3339;
+use donegate_rules::verdict::Arrival;
+use donegate_rules::verdict::wording::CHECK_UNAVAILABLE;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Forework, Rfc3339, RunSummary, Topic};
-use crate::checks::Environment;
-use crate::gate::Arrival;
-use crate::gate::wording::CHECK_UNAVAILABLE;
+use super::{Forework, RunSummary, Topic};
+use crate::system::environment::Environment;
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

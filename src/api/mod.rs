@@ -58,16 +58,3 @@ impl JsonSchema for Topic {
         schemars::json_schema!({"type": ["string", "number"]})
     }
 }
-
-/// Stands for a timestamp in a schema.
-pub struct Rfc3339;
-
-impl JsonSchema for Rfc3339 {
-    fn schema_name() -> Cow<'static, str> {
-        "Time".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        schemars::json_schema!({"type": "string", "format": "date-time"})
-    }
-}

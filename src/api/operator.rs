@@ -1,11 +1,11 @@
 //! What the operator decides, and how notices fare. A type that carries a PIN is not `Debug`.
 
+use donegate_rules::time::Rfc3339;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Rfc3339;
-use crate::notices::ChannelName;
+use crate::server::notices::ChannelName;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PinStatus {

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use donegate_rules::plan::journal::Entry;
+use donegate_rules::plan::report::Report;
 use donegate_watchers::Id;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::plan::journal::Entry;
-use crate::plan::report::Report;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PlanList {

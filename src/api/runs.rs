@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
+use donegate_rules::time::Rfc3339;
+use donegate_rules::verdict::{Class, State};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use super::Rfc3339;
-use crate::gate::{Class, State};
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

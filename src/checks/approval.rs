@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::Result;
 use donegate_watchers::Checkout;
 use sha2::{Digest, Sha256};
 
 use super::test_command;
 use crate::config::{self, Settings};
-use crate::error::Result;
-use crate::files;
-use crate::home::Home;
+use crate::system::files;
+use crate::system::home::Home;
 
 /// One repository's approved commands: an empty file each, in the state folder.
 pub struct Approvals<'a> {

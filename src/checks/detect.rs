@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::files;
+use crate::system::files;
 
 const MANIFEST_LIMIT: u64 = 1024 * 1024;
 

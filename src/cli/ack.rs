@@ -1,9 +1,10 @@
+use donegate_rules::error::Result;
+
 use super::prompt::Prompt;
 use super::ui::{self, count};
 use super::{Exit, attention};
 use crate::api::{Acknowledged, Acknowledgement, AttentionList};
 use crate::client::Client;
-use crate::error::Result;
 
 /// Close attention items that you have seen. Needs the PIN, and ratifies nothing
 #[derive(clap::Args)]

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use donegate_rules::error::Result;
 use donegate_watchers::Checkout;
 
 use super::prompt;
 use super::ui::{self, inline};
 use crate::checks::approval::{Approvals, ProjectCommands};
 use crate::config::Settings;
-use crate::error::Result;
-use crate::home::Home;
+use crate::system::home::Home;
 
 /// Has the project's checks, or its test command, approved. The server refuses what stays unapproved.
 pub fn for_project(home: &Home, folder: &Path, trust: bool) -> Result<()> {

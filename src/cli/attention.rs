@@ -1,8 +1,9 @@
+use donegate_rules::error::Result;
+
 use super::Exit;
 use super::ui::{self, Format, inline, style};
 use crate::api::{AttentionItem, AttentionList};
 use crate::client::Client;
-use crate::error::Result;
 
 /// List what waits for the operator, such as runs that left artifacts unbuilt
 #[derive(clap::Args)]

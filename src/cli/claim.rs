@@ -1,9 +1,10 @@
+use donegate_rules::error::Result;
+
 use super::Exit;
 use super::target::Target;
 use super::ui::{self, Format, style};
 use crate::api::{Claim, Verdict};
 use crate::client::Client;
-use crate::error::Result;
 
 /// Claim that a run is done, and print the verdict
 ///

@@ -1,8 +1,8 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
+use donegate_rules::error::Result;
 
 use super::{Cli, Exit, ui};
-use crate::error::Result;
 
 /// Print the completion script for a shell
 ///

@@ -1,7 +1,8 @@
+use donegate_rules::error::{Error, Result};
+
 use super::{Exit, ui};
 use crate::api::{Nothing, SignInLink};
 use crate::client::Client;
-use crate::error::{Error, Result};
 
 /// Open the dashboard in your browser, signed in
 #[derive(clap::Args)]

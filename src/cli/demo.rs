@@ -2,13 +2,14 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
+use donegate_rules::error::{Context, Error, Result};
+
 use super::ui::{self, style};
 use super::{Exit, attention, report};
 use crate::api::{CeremonyRequest, Claim, Registration, Topic};
 use crate::config::Settings;
-use crate::daemon::{Daemon, Look};
-use crate::error::{Context, Error, Result};
-use crate::home::Home;
+use crate::server::daemon::{Daemon, Look};
+use crate::system::home::Home;
 
 const TOPIC: &str = "demo";
 const CONDITION: &str = "greet.sh greets the user by name";

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use donegate_rules::error::{Context, Error, Result};
 use donegate_watchers::Checkout;
 
 use super::Exit;
@@ -9,7 +10,6 @@ use crate::api::{Nothing, ServerStatus};
 use crate::client::{Client, within};
 use crate::config::Settings;
 use crate::doctor::{self, Finding, Level};
-use crate::error::{Context, Error, Result};
 use crate::service::Service;
 
 const SERVER_PATIENCE: Duration = Duration::from_secs(20);

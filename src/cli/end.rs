@@ -1,10 +1,11 @@
+use donegate_rules::error::Result;
+
 use super::target::Target;
 use super::ui::{self, Format};
 use super::{Exit, report};
 use crate::api::{RunDetail, RunEnd, RunEnded, RunSummary};
 use crate::client::{Client, segment};
-use crate::error::Result;
-use crate::lease::Lease;
+use crate::system::lease::Lease;
 
 /// End a run without a met claim, and report what it leaves unbuilt
 ///

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
+use donegate_rules::error::Result;
+
 use super::target::{self, Target};
 use super::ui::{self, Format, inline, style};
 use super::{Exit, report};
 use crate::api::{Explanation, PathQuery};
 use crate::client::{Client, segment};
-use crate::error::Result;
 
 /// Say why a path holds a run, or why it does not, with the evidence
 #[derive(clap::Args)]

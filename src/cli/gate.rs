@@ -3,14 +3,15 @@ use std::io::{self, Write};
 use std::process::Command;
 use std::time::Duration;
 
+use donegate_rules::error::Result;
+use donegate_rules::failure::{Classifier, Ending};
 use donegate_watchers::Checkout;
 
 use super::target::current_dir;
 use super::{Exit, ui};
-use crate::checks::{Classifier, Ending, Job};
 use crate::config::Settings;
-use crate::error::Result;
-use crate::home::Home;
+use crate::system::home::Home;
+use crate::system::job::Job;
 
 const NOT_FOUND: i32 = 127;
 

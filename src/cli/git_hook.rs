@@ -1,12 +1,13 @@
 use std::time::Duration;
 
+use donegate_rules::error::Result;
+use donegate_rules::verdict::wording::NAMED_PATHS;
+
 use super::Exit;
 use super::target::current_dir;
 use super::ui::{self, count, inline};
 use crate::api::{GitHint, Nothing, RunFilter, RunList};
 use crate::client::{Client, within};
-use crate::error::Result;
-use crate::gate::wording::NAMED_PATHS;
 use crate::setup::GitHook;
 
 /// What a server that hangs can cost a push.

@@ -1,16 +1,16 @@
 use std::io::{IsTerminal, Read};
 use std::time::Duration;
 
+use donegate_rules::error::{Error, Result};
+use donegate_rules::verdict::Arrival;
 use jiff::Timestamp;
 
 use super::{Exit, ui};
 use crate::agents::{ATTACHED_VARIABLE, Agent, Answer, Binding, Stop};
 use crate::api::{Claim, ServerStatus, Verdict};
 use crate::client::{Client, within};
-use crate::environment::enclosing_run;
-use crate::error::{Error, Result};
-use crate::gate::Arrival;
-use crate::{checks, files};
+use crate::system::environment::enclosing_run;
+use crate::system::files;
 
 const LARGEST_INPUT: u64 = 16 << 20;
 const LONGEST_TRANSCRIPT_TAIL: usize = 16 << 10;
@@ -65,7 +65,9 @@ impl Args {
         let claim = Claim {
             run_id: Some(run),
             stop: Some(self.arrival(&stop, input, began)),
-            transcript_tail: stop.last_message.map(|text| checks::tail(&text, LONGEST_TRANSCRIPT_TAIL).to_owned()),
+            transcript_tail: stop
+                .last_message
+                .map(|text| donegate_rules::failure::tail(&text, LONGEST_TRANSCRIPT_TAIL).to_owned()),
             verify_ready: true,
             ..Claim::default()
         };

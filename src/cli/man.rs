@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory;
+use donegate_rules::error::{Context, Result};
 
 use super::{Cli, Exit};
-use crate::error::{Context, Result};
 
 /// Write a manual page for each command
 #[derive(clap::Args)]

@@ -43,8 +43,7 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-
-use crate::error::{Kind, Result};
+use donegate_rules::error::{Kind, Result};
 
 const EXIT_CODES: &str = "Exit codes:
   0  done; for a run or a claim, met

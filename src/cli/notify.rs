@@ -1,8 +1,9 @@
+use donegate_rules::error::{Error, Result};
+
 use super::Exit;
 use super::ui::{self, Format, inline, style};
 use crate::api::{ChannelList, ChannelStatus, Nothing};
 use crate::client::Client;
-use crate::error::{Error, Result};
 
 /// Try the channels that notices go to, or see how they fare. Exits 1 if one has a problem
 #[derive(clap::Args)]

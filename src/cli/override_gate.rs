@@ -1,10 +1,11 @@
+use donegate_rules::error::Result;
+
 use super::Exit;
 use super::prompt::Prompt;
 use super::target::Target;
 use super::ui::{self, inline};
 use crate::api::{Overridden, Override};
 use crate::client::{Client, segment};
-use crate::error::Result;
 
 /// Turn the gate of one live run off, or on again. Needs the PIN
 ///

@@ -1,9 +1,10 @@
+use donegate_rules::error::{Error, Kind, Result};
+
 use super::Exit;
 use super::prompt::{self, Prompt};
 use super::ui::{self, style};
 use crate::api::{NewPin, PinStatus};
 use crate::client::Client;
-use crate::error::{Error, Kind, Result};
 use crate::operator::pin;
 
 /// Set the PIN, which ratifying, overriding and acknowledging need

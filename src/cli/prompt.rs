@@ -3,9 +3,9 @@
 use std::io::{IsTerminal, Read};
 
 use console::Term;
+use donegate_rules::error::{Context, Error, Result};
 
-use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::system::files;
 
 const MAX_INPUT_BYTES: u64 = 64 << 10;
 

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
+use donegate_rules::error::Result;
+
 use super::Exit;
 use super::prompt::Prompt;
 use super::target::{self, Target};
 use super::ui::{self, Format, count, inline};
 use crate::api::{Ratification, Ratified};
 use crate::client::{Client, segment};
-use crate::error::Result;
 
 /// Defer unbuilt artifacts, so that they no longer hold their run. Needs the PIN
 #[derive(clap::Args)]

@@ -1,8 +1,9 @@
 //! A run and its artifacts, as people read them.
 
+use donegate_rules::verdict::State;
+
 use super::ui::{self, count, inline, style};
 use crate::api::{ArtifactView, RunDetail, RunSummary};
-use crate::gate::State;
 
 /// A few words on where a run stands.
 pub fn standing(run: &RunSummary) -> String {

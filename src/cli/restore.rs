@@ -3,6 +3,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
+use donegate_rules::error::{Context, Error, Result};
 use donegate_watchers::names;
 
 use super::Exit;
@@ -10,7 +11,6 @@ use super::target::{self, Target};
 use super::ui::{self, inline};
 use crate::api::PathQuery;
 use crate::client::{Client, segment};
-use crate::error::{Context, Error, Result};
 
 /// Bring back the last content of a deleted artifact, never over an existing file
 #[derive(clap::Args)]

@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::process::Command;
 use std::sync::Arc;
 
+use donegate_rules::error::{Context, Result};
 use parking_lot::Mutex;
 
 use crate::agents::abridge;
-use crate::error::{Context, Result};
 
 /// Holds the refusal, for a command that takes its prompt as an argument.
 const HOLD_VARIABLE: &str = "DONEGATE_HOLD";

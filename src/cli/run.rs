@@ -2,6 +2,9 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
+use donegate_rules::error::Result;
+use donegate_rules::verdict::{Arrival, Ending};
+
 use super::rounds::Rounds;
 use super::setup::{self, Setup};
 use super::supervise::{Outcome, Supervisor};
@@ -11,12 +14,10 @@ use super::{Exit, claim, end, report};
 use crate::agents::{Attachment, Launch};
 use crate::api::{Claim, Registration, RunSummary};
 use crate::client::Client;
-use crate::environment::RUN_VARIABLE;
-use crate::error::Result;
-use crate::gate::{Arrival, Ending};
-use crate::home::HOME_VARIABLE;
-use crate::lease::Lease;
-use crate::{checks, files};
+use crate::system::environment::RUN_VARIABLE;
+use crate::system::files;
+use crate::system::home::HOME_VARIABLE;
+use crate::system::lease::Lease;
 
 /// In bytes; even decoded it fits into a condition.
 const LONGEST_PROMPT: usize = 80 << 10;
@@ -144,7 +145,7 @@ impl Work<'_> {
 }
 
 fn failed(status: ExitStatus) -> String {
-    format!("{}: it {}", ui::style("the command failed").red().bold(), checks::Ending::from(status))
+    format!("{}: it {}", ui::style("the command failed").red().bold(), donegate_rules::failure::Ending::from(status))
 }
 
 fn plain(words: &[OsString]) -> Command {

@@ -1,8 +1,9 @@
+use donegate_rules::error::Result;
+
 use super::ui::{self, Format, inline, style};
 use super::{Exit, report};
 use crate::api::{RunFilter, RunList, RunSummary};
 use crate::client::Client;
-use crate::error::Result;
 
 /// List runs, newest first
 #[derive(clap::Args)]

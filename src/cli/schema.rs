@@ -1,6 +1,8 @@
+use donegate_rules::error::Result;
+
 use super::{Exit, ui};
-use crate::error::Result;
-use crate::{config, http, schema};
+use crate::server::http;
+use crate::{config, schema};
 
 /// Print the JSON Schema of a configuration file, for editors, or the API's OpenAPI document
 #[derive(clap::Args)]

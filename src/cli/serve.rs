@@ -1,8 +1,9 @@
+use donegate_rules::error::{Kind, Result};
+
 use super::Exit;
-use crate::error::{Kind, Result};
-use crate::home::Home;
-use crate::server::{self, DEFAULT_ADDRESS};
+use crate::server::process::{DEFAULT_ADDRESS, serve};
 use crate::service::{JournalFormat, process};
+use crate::system::home::Home;
 
 /// A live run restarts a server that has gone, and may be quicker than the one that takes over.
 const TAKEOVERS: usize = 5;
@@ -44,7 +45,7 @@ impl Args {
         let home = Home::locate()?;
         let mut takeovers = 0..if self.service { TAKEOVERS } else { 0 };
         loop {
-            match server::serve(home.clone(), &addresses) {
+            match serve(home.clone(), &addresses) {
                 Err(error) if error.kind == Kind::Conflict && takeovers.next().is_some() => {
                     tracing::info!("taking over: {}", error.cause);
                     process::stop(&home)?;

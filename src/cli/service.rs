@@ -1,3 +1,4 @@
+use donegate_rules::error::{Context, Result};
 use serde::Serialize;
 
 use super::ui::{self, Format, inline};
@@ -5,9 +6,8 @@ use super::{Exit, doctor};
 use crate::api::ServerStatus;
 use crate::client::Client;
 use crate::config::Settings;
-use crate::environment::own_program;
-use crate::error::{Context, Result};
 use crate::service::{Service, ServiceState, Unit, process};
+use crate::system::environment::own_program;
 
 /// Toolchains that cannot start without gaining privileges.
 const PRIVILEGED_TOOLS: [&str; 2] = ["snap", "podman"];

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use donegate_rules::error::Result;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::approval;
@@ -9,8 +10,7 @@ use super::target::current_dir;
 use super::ui::{self, inline};
 use crate::api::{Registered, Registration, Topic};
 use crate::client::Client;
-use crate::environment::enclosing_run;
-use crate::error::Result;
+use crate::system::environment::enclosing_run;
 
 const DEFAULT_CONDITION: &str = "The task that the agent was given is complete.";
 
@@ -52,7 +52,7 @@ impl Setup {
             work_dir: current_dir()?,
             declared_deliverables: self.declare,
             end_at: self.end_at,
-            environment: Some(crate::environment::current()),
+            environment: Some(crate::system::environment::current()),
             environment_pid: Some(std::process::id()),
             parent_run_id: enclosing_run(),
             checks: Some(self.check).filter(|checks| !checks.is_empty()),
@@ -64,7 +64,7 @@ impl Setup {
 }
 
 pub fn mint_topic() -> Result<String> {
-    Ok(format!("run-{}", crate::random::hex(4)?))
+    Ok(format!("run-{}", crate::system::random::hex(4)?))
 }
 
 pub fn register(client: &Client, registration: &Registration) -> Result<Registered> {

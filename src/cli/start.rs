@@ -1,10 +1,11 @@
+use donegate_rules::error::Result;
+
 use super::Exit;
 use super::setup::{self, Setup};
 use super::ui::Format;
 use crate::agents::enclosing_session;
 use crate::api::Registration;
 use crate::client::Client;
-use crate::error::Result;
 
 /// Start a run in this repository, for an agent that you launch yourself
 ///

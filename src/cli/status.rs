@@ -1,3 +1,4 @@
+use donegate_rules::error::Result;
 use serde::Serialize;
 
 use super::target::Target;
@@ -5,7 +6,6 @@ use super::ui::{self, Format, count, inline, style};
 use super::{Exit, report};
 use crate::api::{RunDetail, RunFilter, RunList, ServerStatus};
 use crate::client::Client;
-use crate::error::Result;
 
 /// Show the live runs, or else this repository's last, with their artifacts
 #[derive(clap::Args)]

@@ -1,10 +1,11 @@
+use donegate_rules::error::Result;
+use donegate_rules::verdict::Ending;
+
 use super::target::{Target, current_dir};
 use super::ui::Format;
 use super::{Exit, end, plan, report};
 use crate::api::{RunFilter, RunList};
 use crate::client::Client;
-use crate::error::Result;
-use crate::gate::Ending;
 
 /// The emergency stop: end this repository's live runs and plans, and the commands that `donegate run` started
 ///

@@ -5,13 +5,13 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use donegate_rules::error::{Context, Error, Result};
+use donegate_rules::verdict::Ending;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
 
 use crate::client::Client;
-use crate::error::{Context, Error, Result};
-use crate::gate::Ending;
 
 /// Ctrl-C reaches the command too. It gets this long to act on that before it is told to end.
 const AFTER_INTERRUPT: Duration = Duration::from_secs(1);

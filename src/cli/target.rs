@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::{Context, Error, Result};
+use donegate_rules::verdict::declared::PathReader;
 use donegate_watchers::{Checkout, names};
 
 use crate::api::{RunFilter, RunList, RunSummary};
 use crate::client::Client;
-use crate::environment::enclosing_run;
-use crate::error::{Context, Error, Result};
-use crate::gate::declared::PathReader;
+use crate::system::environment::enclosing_run;
 
 #[derive(clap::Args, Default)]
 pub struct Target {

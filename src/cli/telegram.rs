@@ -1,6 +1,8 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use donegate_rules::error::{Context, Error, Result};
+use donegate_rules::secret::Secret;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 
@@ -8,12 +10,10 @@ use super::Exit;
 use super::prompt::Prompt;
 use super::ui::{self, inline, style};
 use crate::config::Settings;
-use crate::error::{Context, Error, Result};
-use crate::home::Home;
-use crate::notices::telegram::{Bot, Message};
-use crate::notices::{Channel, Failure, Notice, Outlook, TelegramSettings};
-use crate::secret::Secret;
-use crate::{files, random};
+use crate::server::notices::telegram::{Bot, Message};
+use crate::server::notices::{Channel, Failure, Notice, Outlook, TelegramSettings};
+use crate::system::home::Home;
+use crate::system::{files, random};
 
 const PATIENCE: Duration = Duration::from_mins(10);
 

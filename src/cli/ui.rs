@@ -6,12 +6,12 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use console::{StyledObject, Term};
+use donegate_rules::error::{Context, Error, Result};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::error::{Context, Error, Result};
-pub use crate::gate::wording::{count, inline};
+pub use donegate_rules::verdict::wording::{count, inline};
 
 const SLOW: Duration = Duration::from_secs(1);
 

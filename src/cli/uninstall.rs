@@ -1,7 +1,8 @@
+use donegate_rules::error::Result;
+
 use super::Exit;
 use super::init::Consent;
 use super::target::current_dir;
-use crate::error::Result;
 use crate::setup::{self, Project};
 
 /// Undo `donegate init` in this project

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
+use donegate_rules::error::Result;
+
 use super::Exit;
 use super::target::{self, Target};
 use super::ui::{self, Format, style};
 use crate::api::{CeremonyRequest, CeremonyResult, Topic};
 use crate::client::Client;
-use crate::error::Result;
 
 /// Have the server check an artifact, and clear it if it passes
 ///

@@ -5,14 +5,14 @@ mod startup;
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use donegate_rules::error::{Context, Error, Kind, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::http::Request;
 
 use crate::api::{ErrorReply, Nothing, RunDetail, RunSummary};
-use crate::error::{Context, Error, Kind, Result};
-use crate::home::{Endpoint, Home};
+use crate::system::home::{Endpoint, Home};
 
 const RETRY_PAUSES: [Duration; 3] = [Duration::from_millis(20), Duration::from_millis(200), Duration::from_secs(2)];
 const BEFORE_RESTART: Duration = Duration::from_millis(500);

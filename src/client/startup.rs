@@ -6,14 +6,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use donegate_rules::error::{Context, Error, Kind, Result};
 use rustix::process::{Pid, test_kill_process};
 
 use super::Client;
-use crate::environment::{self, own_program};
-use crate::error::{Context, Error, Kind, Result};
-use crate::home::{Endpoint, HOME_VARIABLE};
-use crate::lease::Lease;
 use crate::service::process;
+use crate::system::environment::{self, own_program};
+use crate::system::home::{Endpoint, HOME_VARIABLE};
+use crate::system::lease::Lease;
 
 const START_PATIENCE: Duration = Duration::from_secs(60);
 /// A log that has grown past this is started afresh with the next server.

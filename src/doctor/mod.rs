@@ -4,12 +4,12 @@ mod outside;
 mod project;
 mod server;
 
+use donegate_rules::error::Error;
 use serde::Serialize;
 
 pub use self::outside::{channels, forge, judge};
 pub use self::project::{hooks, watching};
 pub use self::server::{server, service, store, watch};
-use crate::error::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

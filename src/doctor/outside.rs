@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use donegate_rules::error::Result;
 use donegate_watchers::Checkout;
 
 use super::Finding;
 use crate::api::{ChannelList, ChannelStatus};
-use crate::checks::Cancel;
 use crate::config::Settings;
-use crate::environment;
-use crate::error::Result;
-use crate::evidence::judge::{Facts, Judge, Prompt};
-use crate::evidence::landed::{Inquiry, Landings, NETWORK_BUDGET, Question, Remotes};
+use crate::server::evidence::judge::{Facts, Judge, Prompt};
+use crate::server::evidence::landed::{Inquiry, Landings, NETWORK_BUDGET, Question, Remotes};
+use crate::system::environment;
+use crate::system::job::Cancel;
 
 /// Asks about an artifact that is nowhere, as a claim would about one that was pushed.
 pub fn forge(checkout: &Checkout, settings: &Settings, scratch: &Path) -> Result<Vec<Finding>> {

@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use clap::ValueEnum;
+use donegate_rules::error::Result;
 
 use super::{Finding, watch};
 use crate::agents::Agent;
 use crate::api::{Registration, Topic};
 use crate::config::Settings;
-use crate::daemon::{Daemon, Look};
-use crate::error::Result;
-use crate::files;
-use crate::home::Home;
+use crate::server::daemon::{Daemon, Look};
 use crate::setup::{self, Change, Project};
+use crate::system::files;
+use crate::system::home::Home;
 
 /// Registers a run on trial, with a store in `scratch`, so that the real one gets no record of it.
 pub fn watching(work_tree: &Path, settings: &Settings, scratch: &Path) -> Result<Finding> {

@@ -3,13 +3,13 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use donegate_rules::verdict::wording::count;
 use indicatif::HumanBytes;
 
 use super::Finding;
 use crate::api::{ServerStatus, WatchStatus};
-use crate::gate::wording::count;
-use crate::home::Home;
 use crate::service::{LOG_HINT, ServiceState};
+use crate::system::home::Home;
 
 const RESTART: &str = "`donegate service restart` switches to this program; live runs go on";
 const LOW_DISK_BYTES: u64 = 100 << 20;

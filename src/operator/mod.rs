@@ -4,11 +4,10 @@ pub mod pin;
 
 use std::collections::BTreeSet;
 
+use donegate_rules::error::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use url::Url;
-
-use crate::error::{Error, Result};
 
 /// How the dashboard is reached from another machine.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -2,10 +2,9 @@
 
 use argon2::Argon2;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use donegate_rules::error::{Context, Error, Kind, Result};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-
-use crate::error::{Context, Error, Kind, Result};
 
 const LENGTHS: std::ops::RangeInclusive<usize> = 4..=128;
 const MINTED_DIGITS: usize = 8;

@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
+use donegate_rules::failure::{Classifier, Ending, Outage, outage};
+use donegate_rules::plan::ladder::{Cause, Failure};
+use donegate_rules::plan::prompt::Briefing;
+use donegate_rules::plan::substance;
+
 use super::task::{Setback, Step, TaskRun};
 use crate::agents::Launch;
-use crate::checks::{Classifier, Ending, Job, Outage, outage};
-use crate::environment::RUN_VARIABLE;
-use crate::git::LOCATING_VARIABLES;
-use crate::home::HOME_VARIABLE;
-use crate::plan::ladder::{Cause, Failure};
-use crate::plan::prompt::Briefing;
-use crate::plan::substance;
+use crate::system::environment::RUN_VARIABLE;
+use crate::system::git::LOCATING_VARIABLES;
+use crate::system::home::HOME_VARIABLE;
+use crate::system::job::Job;
 
 pub fn shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");

@@ -3,6 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use donegate_rules::error::Error;
+use donegate_rules::failure::{Classifier, Ending, FailClass};
+use donegate_rules::plan::journal::{Event, Landing};
+use donegate_rules::plan::ladder::{Cause, Failure};
+use donegate_rules::plan::report::State;
 use donegate_watchers::names;
 
 use super::News;
@@ -11,12 +16,7 @@ use super::git::{Branch, Turn};
 use super::link::stop_for;
 use super::task::{Setback, Step, TaskRun};
 use crate::api::{ArtifactView, RunDetail};
-use crate::checks::{Classifier, Ending, FailClass};
-use crate::error::Error;
-use crate::evidence::judge;
-use crate::plan::journal::{Event, Landing};
-use crate::plan::ladder::{Cause, Failure};
-use crate::plan::report::State;
+use crate::server::evidence::judge;
 
 /// Keeps a journal entry within the size of a request.
 const MOST_LISTED: usize = 200;

@@ -1,10 +1,10 @@
 //! The unbuilt artifacts that a task takes over from an earlier run.
 
+use donegate_rules::plan::ladder::{Cause, Failure};
 use donegate_watchers::names;
 
 use super::task::{Setback, Step, TaskRun};
-use crate::files;
-use crate::plan::ladder::{Cause, Failure};
+use crate::system::files;
 
 impl TaskRun<'_, '_> {
     /// The earlier run may have deleted an artifact, or never committed it.

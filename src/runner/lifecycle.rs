@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::{Context, Result};
+use donegate_rules::plan::journal::{Event, Process, Start};
+use donegate_rules::plan::report::Report;
+
 use super::git::{Branch, Repository, Worktree};
 use super::link::Link;
 use super::{Observer, Orders, Runner};
-use crate::checks::Cancel;
 use crate::client::Client;
-use crate::error::{Context, Result};
-use crate::lease::Lease;
-use crate::plan::Folder;
-use crate::plan::journal::{Event, Process, Start};
-use crate::plan::report::Report;
+use crate::system::job::Cancel;
+use crate::system::lease::Lease;
+use crate::system::plan_folder::Folder;
 
 impl<'a> Runner<'a> {
     /// Whatever can refuse the plan before any work. The caller holds the plan's lease.

@@ -5,6 +5,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::{Error, Kind, Result};
+use donegate_rules::plan::journal::{Entry, Event};
+use donegate_rules::plan::{Progress, Task};
+use donegate_rules::verdict::Ending;
 use donegate_watchers::Id;
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
@@ -13,15 +17,11 @@ use crate::api::{
     CeremonyRequest, CeremonyResult, Explanation, Forework, Journal, PathQuery, Recorded, Registered, Registration,
     RunDetail, RunEnded, TaskRunEnd, Topic,
 };
-use crate::checks::Cancel;
 use crate::client::{Client, across_restart, segment};
-use crate::environment::enclosing_run;
-use crate::error::{Error, Kind, Result};
-use crate::gate::Ending;
-use crate::git::LOCATING_VARIABLES;
-use crate::home::Home;
-use crate::plan::journal::{Entry, Event};
-use crate::plan::{Progress, Task};
+use crate::system::environment::enclosing_run;
+use crate::system::git::LOCATING_VARIABLES;
+use crate::system::home::Home;
+use crate::system::job::Cancel;
 
 pub struct Link {
     client: Client,
@@ -63,7 +63,7 @@ impl Link {
 
     /// Registers a run whose only root is `worktree`, and returns its id.
     pub fn begin_run(&self, task: &Task, worktree: &Path, gates: &[&String], kept: Vec<Id>) -> Result<String> {
-        let mut environment = crate::environment::current();
+        let mut environment = crate::system::environment::current();
         environment.retain(|name, _| !LOCATING_VARIABLES.contains(&name.as_str()));
         environment.extend(self.variables(task).map(|(name, value)| (name.to_owned(), value)));
         let registration = Registration {

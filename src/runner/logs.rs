@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::checks::Outcome;
-use crate::error::{Context, Result};
+use donegate_rules::error::{Context, Result};
+
+use crate::system::job::Outcome;
 
 /// A command that prints for ever must not fill the disk before its deadline.
 const LARGEST_LOG: usize = 64 << 20;

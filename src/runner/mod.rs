@@ -18,17 +18,19 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::mpsc;
 
+use donegate_rules::error::{Error, Result};
+use donegate_rules::plan::journal::{Event, Start};
+use donegate_rules::plan::report::State;
+use donegate_rules::plan::schedule::{self, Next};
+use donegate_rules::plan::{Plan, PlanSettings, Task};
+
 pub use self::git::Repository;
 use self::git::{Branch, Worktree};
 use self::link::Link;
 pub use self::plan_file::read_plan;
 use self::task::TaskRun;
-use crate::checks::Cancel;
-use crate::error::{Error, Result};
-use crate::plan::journal::{Event, Start};
-use crate::plan::report::State;
-use crate::plan::schedule::{self, Next};
-use crate::plan::{Folder, Plan, PlanSettings, Task};
+use crate::system::job::Cancel;
+use crate::system::plan_folder::Folder;
 
 /// What is to be run, and with what.
 pub struct Orders {

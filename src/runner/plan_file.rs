@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
-use crate::files;
-use crate::plan::Plan;
-use crate::plan::parse::parse;
+use donegate_rules::error::{Error, Result};
+use donegate_rules::plan::Plan;
+use donegate_rules::plan::parse::parse;
+
+use crate::system::files;
 
 const LARGEST_PLAN: u64 = 4 << 20;
 

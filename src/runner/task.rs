@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use donegate_rules::error::Error;
+use donegate_rules::plan::Task;
+use donegate_rules::plan::journal::Event;
+use donegate_rules::plan::ladder::{Cause, Failure, Ladder, Rung};
+use donegate_rules::plan::report::State;
 use jiff::SignedDuration;
 
 use super::commands::shell;
 use super::git::{Staged, Worktree};
 use super::logs::Logs;
 use super::{News, Runner};
-use crate::error::Error;
-use crate::plan::Task;
-use crate::plan::journal::Event;
-use crate::plan::ladder::{Cause, Failure, Ladder, Rung};
-use crate::plan::report::State;
 
 /// Why a step did not get through.
 pub enum Setback {

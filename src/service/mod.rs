@@ -7,6 +7,7 @@ mod unit;
 
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::{Context, Error, Result};
 use etcetera::BaseStrategy;
 use serde::Serialize;
 
@@ -14,10 +15,9 @@ pub use self::journal::JournalFormat;
 use self::systemd::{UNIT, UnitState, systemctl};
 use self::unit::TOOLCHAIN_VARIABLES;
 pub use self::unit::Unit;
-use crate::checks::Environment;
-use crate::error::{Context, Error, Result};
-use crate::home::{HOME_VARIABLE, Home};
-use crate::{environment, files};
+use crate::system::environment::Environment;
+use crate::system::home::{HOME_VARIABLE, Home};
+use crate::system::{environment, files};
 
 pub const LOG_HINT: &str = "see `journalctl --user --unit donegate`";
 const MAX_UNIT_BYTES: u64 = 1 << 20;

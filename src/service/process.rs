@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use donegate_rules::error::{Context, Error, Result};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, Signal, System, UpdateKind};
 
-use crate::error::{Context, Error, Result};
-use crate::home::Home;
-use crate::lease::Lease;
+use crate::system::home::Home;
+use crate::system::lease::Lease;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 

@@ -2,9 +2,8 @@
 
 use std::process::{Command, Stdio};
 
+use donegate_rules::error::{Error, Result};
 use serde::Serialize;
-
-use crate::error::{Error, Result};
 
 pub const UNIT: &str = "donegate.service";
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::checks::Environment;
-use crate::error::{Error, Result};
+use donegate_rules::error::{Error, Result};
+
+use crate::system::environment::Environment;
 
 const PACKAGED: &str = include_str!("../../contrib/systemd/donegate.service");
 const HEADER: &str =

@@ -4,11 +4,11 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::{Context, Result};
 use similar::{ChangeTag, TextDiff};
 
 use super::Project;
-use crate::error::{Context, Result};
-use crate::files;
+use crate::system::files;
 
 pub enum Change {
     /// `mode` is for a file that does not exist yet.

@@ -8,10 +8,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use donegate_rules::error::{Error, Result};
 
 use super::{Change, Program, Project, Steps};
 use crate::agents::quote;
-use crate::error::{Error, Result};
 
 /// Ends every line that is ours.
 const MARK: &str = " # donegate";

@@ -10,6 +10,7 @@ mod stop_hooks;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use donegate_rules::error::{Context, Result};
 
 pub use change::Change;
 pub use git_hooks::GitHook;
@@ -17,7 +18,6 @@ pub use project::Project;
 pub use stop_hooks::detect_agents;
 
 use crate::agents::Agent;
-use crate::error::{Context, Result};
 
 const CONFIG: &str = ".donegate/config.json";
 /// Ours would hide it.

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Project};
-use crate::error::Result;
-use crate::files;
+use crate::system::files;
 
 #[derive(Serialize, Deserialize)]
 struct Record {

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use donegate_rules::error::Result;
 use donegate_watchers::Checkout;
 
-use crate::error::Result;
-use crate::git::Git;
+use crate::system::git::Git;
 
 const GIT_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -27,7 +27,7 @@ impl Project {
 
     /// Asks the user's own git, since that is the one that will run the hooks.
     pub(super) fn git(&self, arguments: &[&str]) -> Result<String> {
-        let git = Git::unattended(&self.root, &crate::environment::current(), Instant::now() + GIT_PATIENCE);
+        let git = Git::unattended(&self.root, &crate::system::environment::current(), Instant::now() + GIT_PATIENCE);
         git.args(arguments).text()
     }
 

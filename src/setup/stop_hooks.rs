@@ -1,11 +1,11 @@
 //! The stop hook in each agent's project settings.
 
 use clap::ValueEnum;
+use donegate_rules::error::{Error, Result};
 
 use super::{Program, Project, Steps, originals};
 use crate::agents::{Agent, HookSettings, LARGEST_SETTINGS, quote};
-use crate::error::{Error, Result};
-use crate::files;
+use crate::system::files;
 
 /// The agents that are installed, or that the project or its user has settings for.
 pub fn detect_agents(project: &Project) -> Vec<Agent> {

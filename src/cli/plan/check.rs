@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
+use donegate_rules::error::Result;
+use donegate_rules::plan::{Plan, Task};
 use serde_json::json;
 
 use crate::cli::Exit;
 use crate::cli::ui::{self, Format, count, inline, style};
-use crate::error::Result;
-use crate::plan::{Plan, Task};
 
 /// Show how a plan is read: its tasks in order, and its gates. Runs nothing
 #[derive(clap::Args)]

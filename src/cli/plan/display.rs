@@ -6,14 +6,14 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use console::StyledObject;
+use donegate_rules::plan::Task;
+use donegate_rules::plan::report::State;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 
 use crate::cli::ui::{self, inline, style};
-use crate::plan::Task;
-use crate::plan::report::State;
 use crate::runner::{News, Observer};
 
 pub struct Display {

@@ -1,9 +1,10 @@
+use donegate_rules::error::{Error, Result};
+
 use crate::api::ArtifactView;
 use crate::cli::Exit;
 use crate::cli::target::Target;
 use crate::cli::ui::{self, inline};
 use crate::client::Client;
-use crate::error::{Error, Result};
 
 /// Print a plan that builds what a run left unbuilt
 ///

@@ -11,14 +11,14 @@ mod terms;
 
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::{Error, Result};
+use donegate_rules::plan::report::Report;
 use donegate_watchers::Checkout;
 
 use super::Exit;
 use super::target::current_dir;
 use crate::api::PlanList;
 use crate::client::Client;
-use crate::error::{Error, Result};
-use crate::plan::report::Report;
 
 /// Run a whole plan to a truthful end
 #[derive(clap::Args)]

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
+use donegate_rules::error::Result;
+use donegate_rules::plan::report::{Status, markdown};
+
 use crate::cli::Exit;
 use crate::cli::ui::{self, Format};
-use crate::error::Result;
-use crate::plan::report::{Status, markdown};
 
 /// Print a plan's whole report, from its journal
 ///

@@ -4,19 +4,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use donegate_rules::error::{Context, Error, Result};
+use donegate_rules::plan::report::{Report, Status};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::display::Display;
 use super::{status, tenure, terms};
-use crate::checks::Cancel;
 use crate::cli::Exit;
 use crate::cli::target::current_dir;
 use crate::cli::ui::{self, inline};
 use crate::client::{Client, across_restart};
-use crate::error::{Context, Error, Result};
-use crate::plan::report::{Report, Status};
-use crate::plan::{self, Folder};
 use crate::runner::{Orders, Repository, Runner};
+use crate::system::job::Cancel;
+use crate::system::plan_folder::{self, Folder};
 
 /// Run a plan's tasks, each in its own worktree, and land them on a branch
 ///
@@ -67,9 +67,9 @@ pub struct Args {
 impl Args {
     pub fn execute(mut self) -> Result<Exit> {
         let (client, repository) = (Client::new()?, Repository::discover(&current_dir()?)?);
-        let branch = self.branch.take().unwrap_or_else(|| format!("donegate/{}", plan::slug(&self.plan)));
+        let branch = self.branch.take().unwrap_or_else(|| format!("donegate/{}", plan_folder::slug(&self.plan)));
         self.plan = self.plan.canonicalize().unwrap_or(self.plan);
-        let topic = plan::topic(&repository.common_dir, &self.plan);
+        let topic = plan_folder::topic(&repository.common_dir, &self.plan);
         let _lease = tenure::take(&client.home, &topic)?;
         let report = self.clear_report(&Folder::new(&client.home, &topic))?;
         let mut plan = crate::runner::read_plan(&self.plan)?;

@@ -1,15 +1,16 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+use donegate_rules::error::Result;
+use donegate_rules::failure::shows_broken_code;
+use donegate_rules::plan::report::{Report, State, Status, TaskReport};
+
 use super::display::coloured;
 use crate::agents::quote;
 use crate::api::PlanList;
-use crate::checks::shows_broken_code;
 use crate::cli::Exit;
 use crate::cli::ui::{self, Format, inline, style};
 use crate::client::Client;
-use crate::error::Result;
-use crate::plan::report::{Report, State, Status, TaskReport};
 use crate::runner::Repository;
 
 const SHOWN_LINES: usize = 12;

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use donegate_rules::error::{Context, Error, Result};
+use donegate_rules::plan::report::Status;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::api::PlanList;
 use crate::cli::ui::{self, inline};
 use crate::client::Client;
-use crate::error::{Context, Error, Result};
-use crate::home::Home;
-use crate::lease::Lease;
-use crate::plan::report::Status;
+use crate::system::home::Home;
+use crate::system::lease::Lease;
 
 pub fn take(home: &Home, topic: &str) -> Result<Lease> {
     home.create()?;

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use donegate_rules::error::{Error, Result};
+use donegate_rules::plan::{Plan, PlanSettings};
 use donegate_watchers::Checkout;
 
 use super::run::Args;
 use crate::checks::approval::{Approvals, ProjectCommands, without_blanks};
 use crate::cli::approval;
 use crate::config::Settings;
-use crate::error::{Error, Result};
-use crate::home::Home;
-use crate::plan::{Plan, PlanSettings};
+use crate::system::home::Home;
 
 /// Adds the command line's gates to the plan's. With neither, the project's checks or its tests are the gates.
 pub fn settle(options: &Args, plan: &mut Plan, home: &Home, work_tree: &Path) -> Result<PlanSettings> {

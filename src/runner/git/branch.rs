@@ -5,15 +5,15 @@ use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use donegate_rules::error::{Context, Error, Kind, Result};
+use donegate_rules::plan::journal::Landing;
+use donegate_rules::plan::report::State;
 use donegate_watchers::Id;
 use parking_lot::Mutex;
 
 use super::Repository;
-use crate::checks::Cancel;
-use crate::error::{Context, Error, Kind, Result};
-use crate::git::split;
-use crate::plan::journal::Landing;
-use crate::plan::report::State;
+use crate::system::git::split;
+use crate::system::job::Cancel;
 
 /// Names a task's key in its commit, which a rebase of the branch keeps.
 const TRAILER: &str = "Donegate-Task";

@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use branch::{Branch, Turn};
+use donegate_rules::error::{Error, Result};
 use parking_lot::Mutex;
 pub use worktree::{Staged, Worktree};
 
-use crate::error::{Error, Result};
-use crate::git::{Git, split};
+use crate::system::git::{Git, split};
 
 pub struct Repository {
     /// The user's checkout, which is only read.

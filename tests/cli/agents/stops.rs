@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use donegate::home::Endpoint;
+use donegate::system::home::Endpoint;
 use serde_json::{Value, json};
 
 use crate::support::{BINARY, Ran, Sandbox, strings};

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use donegate::checks::{Cancel, Ending, Job, tail};
+use donegate::system::job::{Cancel, Job};
+use donegate_rules::failure::{Ending, tail};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::eventually;

@@ -82,7 +82,7 @@ fn an_editor_and_the_server_agree_on_a_configuration() {
         (json!({"chekcs": []}), false, false),
         (json!({"autonomousSessions": {"maxDurationMs": 0}}), false, false),
     ];
-    let home = donegate::home::Home::at(sandbox.home.clone());
+    let home = donegate::system::home::Home::at(sandbox.home.clone());
     for (settings, for_server, for_project) in cases {
         sandbox.write(".donegate/config.json", settings.to_string());
         sandbox.configure(&settings);

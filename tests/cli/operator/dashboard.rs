@@ -143,7 +143,8 @@ fn an_open_page_makes_no_temporary_file_an_artifact() {
     let (run, cookie) = (run_page(&sandbox), sign_in(&sandbox));
     // A loaded machine may let the file live for its full second. Then the try proves nothing.
     let is_unlisted = eventually("a quick enough try", || {
-        let (temporary, born) = (format!("docs/specs/{}.md", donegate::random::hex(4).unwrap()), Instant::now());
+        let (temporary, born) =
+            (format!("docs/specs/{}.md", donegate::system::random::hex(4).unwrap()), Instant::now());
         sandbox.write(&temporary, &temporary);
         for path in ["/", "/dashboard/runs", &run] {
             request(&sandbox, path, &[("Cookie", &cookie)], None);

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use donegate::home::Endpoint;
+use donegate::system::home::Endpoint;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use donegate::home::Home;
-use donegate::lease::Lease;
+use donegate::system::home::Home;
+use donegate::system::lease::Lease;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;

@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
+use donegate_rules::error::Result;
+
 pub use self::staging::Staged;
 use super::{Repository, quiet_git};
-use crate::error::Result;
-use crate::git::{Git, split};
+use crate::system::git::{Git, split};
 
 /// What a git command that an agent left unfinished keeps in the worktree's git folder.
 const UNFINISHED: [&str; 10] = [
@@ -147,7 +148,12 @@ impl<'a> Worktree<'a> {
         let text = |revision: &str| {
             let mut name = OsString::from(revision);
             name.push(path);
-            self.git().args(["cat-file", "blob"]).args([name]).bytes().ok().map(|bytes| crate::files::decode(&bytes))
+            self.git()
+                .args(["cat-file", "blob"])
+                .args([name])
+                .bytes()
+                .ok()
+                .map(|bytes| crate::system::files::decode(&bytes))
         };
         (text("HEAD:"), text(":0:"))
     }

@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use donegate_rules::error::{Context, Result};
+
 use super::Worktree;
-use crate::error::{Context, Result};
 use crate::runner::git::secrets::is_secret;
 
 #[derive(Default)]

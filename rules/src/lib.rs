@@ -1,0 +1,8 @@
+//! donegate's rules. Nothing here reads a file, starts a process, opens a socket or looks at a clock.
+
+pub mod error;
+pub mod failure;
+pub mod plan;
+pub mod secret;
+pub mod time;
+pub mod verdict;

@@ -1,0 +1,17 @@
+//! The rules of plans: how one is read, what is next, what is done about a failure, and what its journal means.
+//!
+//! `runner` does the work and tells the server, which keeps the `journal` and writes the `report`.
+
+mod document;
+pub mod journal;
+pub mod ladder;
+pub mod parse;
+mod progress;
+pub mod prompt;
+pub mod report;
+pub mod schedule;
+mod settings;
+
+pub use document::{Inheritance, Plan, Task, digest, substance};
+pub use progress::Progress;
+pub use settings::PlanSettings;

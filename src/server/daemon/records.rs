@@ -1,0 +1,149 @@
+//! How a run and its ledger are laid out in the store.
+
+use std::path::PathBuf;
+
+use donegate_rules::error::{Error, Result};
+use donegate_rules::verdict::ledger::{Baseline, Receipt};
+use donegate_rules::verdict::{Artifact, Ledger, Run};
+use donegate_watchers::{IgnoreSources, Mark};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::api::Event;
+use crate::server::store::{Batch, Raw, Store, Table};
+
+/// By run id, which sorts by time.
+pub(super) const RUNS: Table<Run> = Table::new("runs");
+/// The runs that a restart must watch again.
+pub(super) const WATCHED: Table<()> = Table::new("watched");
+/// The latest run of each topic and each session.
+pub(super) const TOPICS: Table<String> = Table::new("topics");
+pub(super) const SESSIONS: Table<String> = Table::new("sessions");
+
+pub(super) const START: RunTable<Start> = RunTable::new("start");
+pub(super) const COMMITS: RunTable<SeenCommit> = RunTable::new("commit");
+pub(super) const CONTENTS: RunTable<Raw> = RunTable::new("content");
+pub(super) const TIMELINE: RunTable<Event> = RunTable::new("event");
+pub(super) const ARTIFACTS: RunTable<Artifact> = RunTable::new("artifact");
+/// The ids of the runs that were started inside it.
+pub(super) const INNER: RunTable<()> = RunTable::new("inner");
+const RECEIPTS: RunTable<Receipt> = RunTable::new("receipt");
+
+/// Rows that belong to one run, and go when it does.
+pub struct RunTable<T> {
+    pub table: Table<T>,
+    kind: &'static str,
+}
+
+impl<T> RunTable<T> {
+    pub const fn new(kind: &'static str) -> Self {
+        Self { table: Table::new("run-details"), kind }
+    }
+
+    pub fn key(&self, run: &str, key: &str) -> String {
+        [run, self.kind, key].join("/")
+    }
+}
+
+impl<T: Serialize + DeserializeOwned> RunTable<T> {
+    pub fn put(&self, batch: &mut Batch, run: &str, key: &str, value: &T) {
+        batch.put(&self.table, &self.key(run, key), value);
+    }
+
+    pub fn get(&self, store: &Store, run: &str, key: &str) -> Result<Option<T>> {
+        store.get(&self.table, &self.key(run, key))
+    }
+
+    pub fn all(&self, store: &Store, run: &str) -> Result<Vec<(String, T)>> {
+        store.scan(&self.table, &self.key(run, ""))
+    }
+
+    fn set(&self, batch: &mut Batch, run: &str, key: &str, value: Option<&T>) {
+        match value {
+            Some(value) => self.put(batch, run, key, value),
+            None => batch.remove(&self.table, &self.key(run, key)),
+        }
+    }
+}
+
+/// The repository as it was at registration.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Start {
+    pub baseline: Baseline,
+    pub mark: Mark,
+    pub ignore: IgnoreSources,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SeenCommit {
+    pub common_dir: PathBuf,
+    pub by_others: bool,
+}
+
+/// A run and its ledger, which know what of them is not stored yet.
+pub(super) struct Record {
+    pub run: Run,
+    pub ledger: Ledger,
+    stored: Option<Run>,
+}
+
+impl Record {
+    pub fn new(run: Run, baseline: Baseline) -> Self {
+        let ledger = Ledger::new(baseline, run.declared.clone(), Default::default(), Default::default());
+        Self { run, ledger, stored: None }
+    }
+
+    pub fn load(store: &Store, id: &str, baseline: Baseline) -> Result<Self> {
+        let missing = || Error::not_found(format!("there is no run {id}")).hint("`donegate runs` lists them");
+        let run = store.get(&RUNS, id)?.ok_or_else(missing)?;
+        let (artifacts, receipts) = (ARTIFACTS.all(store, id)?, RECEIPTS.all(store, id)?);
+        let ledger = Ledger::new(
+            baseline,
+            run.declared.clone(),
+            artifacts.into_iter().collect(),
+            receipts.into_iter().collect(),
+        );
+        Ok(Self { stored: Some(run.clone()), run, ledger })
+    }
+
+    /// Adds what has changed to a batch.
+    pub fn store(&mut self, batch: &mut Batch) {
+        let (id, edits) = (&self.run.id, self.ledger.take_edits());
+        for path in &edits.artifacts {
+            ARTIFACTS.set(batch, id, path, self.ledger.artifact(path));
+        }
+        for path in &edits.receipts {
+            RECEIPTS.set(batch, id, path, self.ledger.receipt(path));
+        }
+        for (number, content) in edits.contents {
+            batch.put_raw(&CONTENTS.table, &CONTENTS.key(id, &number.to_string()), content);
+        }
+        if !edits.artifacts.is_empty() {
+            self.run.unbuilt = self.ledger.holding().count();
+        }
+        if self.stored.as_ref() != Some(&self.run) {
+            batch.put(&RUNS, &self.run.id, &self.run);
+            self.stored = Some(self.run.clone());
+        }
+    }
+}
+
+/// Drops what only the watching of a run needed.
+pub(super) fn stop_watching(store: &Store, batch: &mut Batch, id: &str) -> Result<()> {
+    batch.remove(&WATCHED, id);
+    batch.remove(&START.table, &START.key(id, ""));
+    store.remove_all(batch, &COMMITS.table, &COMMITS.key(id, ""))
+}
+
+pub(super) fn forget(store: &Store, batch: &mut Batch, run: &Run) -> Result<()> {
+    batch.remove(&RUNS, &run.id);
+    for (index, key) in [(&TOPICS, Some(&run.topic)), (&SESSIONS, run.session.as_ref())] {
+        if let Some(key) = key
+            && store.get(index, key)?.as_ref() == Some(&run.id)
+        {
+            batch.remove(index, key);
+        }
+    }
+    store.remove_all(batch, &START.table, &format!("{}/", run.id))
+}

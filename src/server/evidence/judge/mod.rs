@@ -1,0 +1,12 @@
+//! The judge: a command or a model that is asked one yes-or-no question at a time.
+
+mod backend;
+mod dialect;
+mod prompt;
+mod ruling;
+
+pub use backend::{FAILED, Judge};
+pub use prompt::{Facts, Prompt, TRANSCRIPT_LIMIT};
+pub use ruling::Ruling;
+
+pub use donegate_rules::verdict::judge::{JudgeSettings, ModelSettings};

@@ -1,0 +1,105 @@
+//! Looks for artifacts in the first-parent commits of a remote's default branch.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use donegate_rules::error::Result;
+
+use super::kinship::{Lineage, Version};
+use super::mirror::Mirror;
+use super::{Findings, Question, Via, Visit};
+use crate::server::evidence::blobs::Blobs;
+use crate::server::evidence::change::is_docs;
+use crate::server::evidence::log::{self, Commit, Entry, RAW_LOG, parse_raw_log};
+use crate::server::evidence::work;
+use crate::system::git::Git;
+
+/// Paths, each with a blob.
+type Files<'a> = BTreeSet<(&'a String, &'a String)>;
+
+pub fn search(visit: &Visit<'_>, scratch: &Path, findings: &mut Findings<'_>) -> Result<()> {
+    let mirror = Mirror::fetch(visit, scratch)?;
+    let mut commits = mirror.commits()?;
+    for Commit { entries, time, .. } in &mut commits {
+        entries
+            .retain(|it| !it.deleted && findings.about(&it.path).is_some() && is_since_registration(visit, *time, it));
+    }
+    commits.retain(|commit| !commit.entries.is_empty());
+    if commits.is_empty() {
+        return Ok(());
+    }
+
+    let paths: BTreeSet<_> = commits.iter().flat_map(|commit| &commit.entries).map(|entry| &*entry.path).collect();
+    let mut lineage = visit.local_lineage(paths.clone());
+    lineage.learn(log::edits(mirror.log_of_all(), paths.clone())?);
+    weigh(&mirror, &commits, &own_versions(&mirror.git, &commits, &lineage, findings)?, findings)?;
+    // A reviewer may have rewritten it while squashing, or before that, on its branch.
+    if findings.has_met_strangers() {
+        weigh(&mirror, &commits, &with_the_runs_code(visit, &mirror, &commits)?, findings)?;
+    }
+    if findings.has_met_strangers() {
+        mirror.fetch_branches()?;
+        lineage.learn(log::edits(mirror.log_of_all(), paths.clone())?);
+        weigh(&mirror, &commits, &own_versions(&mirror.git, &commits, &lineage, findings)?, findings)?;
+    }
+    Ok(())
+}
+
+fn weigh(mirror: &Mirror, commits: &[Commit], own: &Files<'_>, findings: &mut Findings<'_>) -> Result<()> {
+    for commit in commits {
+        let via = Via::Commit { id: commit.id.clone() };
+        let (ours, theirs): (Vec<_>, Vec<_>) = commit.entries.iter().partition(|entry| own.contains(&file(entry)));
+        theirs.iter().for_each(|entry| findings.meet_stranger(&via, &entry.path));
+        let written: Vec<_> = ours.iter().filter_map(|entry| findings.about(&entry.path)).collect();
+        if !written.is_empty() {
+            let lines_in = |files: &[&str]| work::edits_in(&mirror.git, std::slice::from_ref(&commit.id), files);
+            findings.weigh(via, &written, &mirror.diff(commit)?, lines_in);
+        }
+    }
+    Ok(())
+}
+
+/// The files in `commits` that are the run's artifacts.
+fn own_versions<'a>(git: &Git, commits: &'a [Commit], lineage: &Lineage, findings: &Findings<'_>) -> Result<Files<'a>> {
+    let mut by_artifact: BTreeMap<&str, (&Question, Vec<&Entry>)> = BTreeMap::new();
+    for entry in commits.iter().flat_map(|commit| &commit.entries) {
+        let Some(question) = findings.about(&entry.path) else { continue };
+        by_artifact.entry(&question.path).or_insert((question, Vec::new())).1.push(entry);
+    }
+    let drafted = by_artifact.values().flat_map(|(question, _)| &question.versions);
+    let landed = by_artifact.values().flat_map(|(_, entries)| entries).map(|entry| &entry.new_blob);
+    let blobs = Blobs::load(git, &landed.chain(drafted).cloned().collect::<Vec<_>>())?;
+
+    let mut own = BTreeSet::new();
+    for (question, entries) in by_artifact.values() {
+        let landed = entries.iter().map(|it| Version { blob: &it.new_blob, content: blobs.content(&it.new_blob) });
+        let kin = lineage.kin(&question.drafts(&blobs), &landed.collect::<Vec<_>>());
+        own.extend(entries.iter().filter(|it| kin.contains(&*it.new_blob)).map(|it| file(it)));
+    }
+    Ok(own)
+}
+
+/// The files of those `commits` that also bring code exactly as the run committed it.
+fn with_the_runs_code<'a>(visit: &Visit<'_>, mirror: &Mirror, commits: &'a [Commit]) -> Result<Files<'a>> {
+    let own = parse_raw_log(&log::of(visit.git, visit.inquiry.commits, &RAW_LOG).unwrap_or_default());
+    let code = own.iter().flat_map(|commit| &commit.entries).filter(|entry| !entry.deleted && !is_docs(&entry.path));
+    let code: Files = code.map(file).collect();
+    let mut whole = mirror.commits()?;
+    whole.retain(|commit| commit.entries.iter().any(|entry| code.contains(&file(entry))));
+    let squashes = commits.iter().filter(|commit| whole.iter().any(|it| it.id == commit.id));
+    Ok(squashes.flat_map(|commit| &commit.entries).map(file).collect())
+}
+
+fn file(entry: &Entry) -> (&String, &String) {
+    (&entry.path, &entry.new_blob)
+}
+
+/// The baseline misses what had landed and was not yet fetched. A date proves nothing either way, so a
+/// commit that looks older still counts where it holds content that a local branch has had since.
+fn is_since_registration(visit: &Visit<'_>, time: i64, entry: &Entry) -> bool {
+    let on_local_branch = || {
+        let objects = ["--objects", "--missing=allow-any", "--full-history", "--", &entry.path];
+        visit.since_registration("rev-list").args(objects).text().is_ok_and(|it| it.contains(&entry.new_blob))
+    };
+    time >= visit.inquiry.remotes.taken.as_second() || on_local_branch()
+}

@@ -1,0 +1,132 @@
+//! The server process: one to a home, from its lock to its clean stop.
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use donegate_rules::error::{Context, Error, Result};
+use sd_notify::NotifyState;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::config::Settings;
+use crate::server::daemon::Daemon;
+use crate::server::http;
+use crate::service::process;
+use crate::system::home::{Endpoint, Home};
+use crate::system::lease::{HANDOVER, Lease};
+use crate::system::{files, random};
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:4747";
+const PUBLISH_EVERY: Duration = Duration::from_secs(1);
+const TOKEN_BYTES: usize = 32;
+/// Each request that waits, for a run's end or for its checks, has a thread.
+const MAX_REQUEST_THREADS: usize = 4_096;
+
+/// Serves on the first of `addresses` that is free, until SIGTERM or SIGINT.
+pub fn serve(home: Home, addresses: &[&str]) -> Result<()> {
+    home.create()?;
+    let only_server = become_only_server(&home)?;
+    let settings = Settings::of_server(&home)?;
+    let token = token(&home, &settings)?;
+    let listener = listen(addresses)?;
+    // The store stays open until the process exits, and the next server must not start before that.
+    std::mem::forget(only_server);
+    let daemon = Daemon::start(home, settings)?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.worker_threads(2).max_blocking_threads(MAX_REQUEST_THREADS).enable_all().build();
+    let runtime = runtime.context("cannot start the server's threads")?;
+    runtime.block_on(serve_until_stopped(listener, &daemon, token))?;
+
+    tracing::info!("stopping; live runs go on with the next server");
+    let _ = sd_notify::notify(&[NotifyState::Stopping]);
+    runtime.shutdown_background();
+    daemon.store.fold()
+}
+
+/// A lock with no server behind it is waited for. Its holder is a server that is still starting, or a child
+/// that a killed one had forked and that has not yet closed its files.
+fn become_only_server(home: &Home) -> Result<Lease> {
+    let began = Instant::now();
+    loop {
+        if let Some(lease) = Lease::take(&Lease::of_server(home))? {
+            return Ok(lease);
+        }
+        if process::is_published(home) || began.elapsed() > HANDOVER {
+            return Err(already_running(home));
+        }
+    }
+}
+
+async fn serve_until_stopped(listener: TcpListener, daemon: &Arc<Daemon>, token: String) -> Result<()> {
+    let mut terminate = signal(SignalKind::terminate()).context("cannot handle signals")?;
+    let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle signals")?;
+    let url = url(listener.local_addr().context("cannot read the server's address")?);
+    let listener = listener.set_nonblocking(true).and_then(|()| tokio::net::TcpListener::from_std(listener));
+    let listener = listener.context("cannot listen")?;
+    let endpoint = Endpoint { url: url.clone(), token: token.clone(), pid: std::process::id() };
+    daemon.home.publish(&endpoint)?;
+    tokio::spawn(keep_published(daemon.home.clone(), endpoint));
+    tracing::info!("listening on {url}");
+    // Outside systemd there is nobody to tell.
+    let _ = sd_notify::notify(&[NotifyState::Ready]);
+    let daemon = daemon.clone();
+    tokio::spawn(async move { http::serve(listener, daemon, &token).await });
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    }
+}
+
+/// Commands find the server through its endpoint file alone, so one that is deleted is written again.
+async fn keep_published(home: Home, endpoint: Endpoint) {
+    loop {
+        tokio::time::sleep(PUBLISH_EVERY).await;
+        if home.endpoint().is_none() {
+            // The whole folder may be on its way out, and must not be brought back.
+            tokio::time::sleep(PUBLISH_EVERY).await;
+            if Lease::of_server(&home).exists() {
+                let _ = home.publish(&endpoint).inspect_err(|error| tracing::error!("{error}"));
+            }
+        }
+    }
+}
+
+fn listen(addresses: &[&str]) -> Result<TcpListener> {
+    let mut failure = Error::bad_input("there is no address to listen on");
+    for address in addresses {
+        match TcpListener::bind(address) {
+            Ok(listener) => return Ok(listener),
+            Err(error) => failure = Error::bad_input(format!("cannot listen on {address}: {error}")),
+        }
+    }
+    Err(failure.hint("give --listen a free HOST:PORT; port 0 picks one"))
+}
+
+fn url(mut address: SocketAddr) -> String {
+    match address {
+        SocketAddr::V4(_) if address.ip().is_unspecified() => address.set_ip(std::net::Ipv4Addr::LOCALHOST.into()),
+        SocketAddr::V6(_) if address.ip().is_unspecified() => address.set_ip(std::net::Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    format!("http://{address}")
+}
+
+fn token(home: &Home, settings: &Settings) -> Result<String> {
+    if let Some(configured) = settings.auth_token.as_ref().filter(|token| !token.is_empty()) {
+        return Ok(configured.expose().to_owned());
+    }
+    let path = home.state().join("token");
+    let is_ours = |kept: &String| kept.len() == 2 * TOKEN_BYTES && kept.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if let Some(kept) = std::fs::read_to_string(&path).ok().filter(is_ours) {
+        return Ok(kept);
+    }
+    let token = random::hex(TOKEN_BYTES)?;
+    files::write_atomically(&path, token.as_bytes(), 0o600)?;
+    Ok(token)
+}
+
+fn already_running(home: &Home) -> Error {
+    let which = home.endpoint().map(|it| format!(" (process {}, at {})", it.pid, it.url)).unwrap_or_default();
+    Error::conflict(format!("a server is already running for {}{which}", home.state().display()))
+        .hint("use that one, stop it first, or set DONEGATE_HOME to another folder")
+}

@@ -1,0 +1,12 @@
+//! The machine: processes, the git program, the HTTP client, files and folders.
+
+pub mod environment;
+pub mod files;
+pub mod git;
+pub mod home;
+pub mod job;
+pub mod json;
+pub mod lease;
+pub mod net;
+pub mod plan_folder;
+pub mod random;
