@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 
+use donegate_rules::secret::names_a_secret;
+
 /// The variables that a command runs with.
 pub type Environment = std::collections::BTreeMap<String, String>;
 
@@ -41,9 +43,6 @@ pub const NETWORK: &[&str] = &[
 /// Tells a server that its [`NETWORK`] variables are borrowed.
 const BORROWED: &str = "DONEGATE_BORROWED_NETWORK";
 
-const SECRET_WORDS: [&str; 8] =
-    ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "KEY", "CREDENTIALS", "WEBHOOK"];
-
 /// A variable that is not UTF-8 cannot travel in JSON, and is left out.
 pub fn current() -> Environment {
     std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
@@ -82,10 +81,4 @@ pub fn for_checks(registered: Option<&Environment>) -> Environment {
         variables.retain(|name, _| !NETWORK.contains(&name.as_str()));
     }
     variables
-}
-
-fn names_a_secret(name: &str) -> bool {
-    // Git fails outright when one of its numbered `GIT_CONFIG_KEY_` variables is missing.
-    !name.starts_with("GIT_CONFIG_")
-        && name.to_uppercase().split('_').any(|word| SECRET_WORDS.iter().any(|secret| word.ends_with(secret)))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-const HIDDEN: &str = "(hidden)";
+use super::HIDDEN;
 
 /// A token, a password, or a URL that is as good as one.
 // It is read from JSON as a plain string, and prints and serializes as `(hidden)`.

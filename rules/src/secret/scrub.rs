@@ -1,0 +1,181 @@
+//! Takes secret values out of text.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::HIDDEN;
+
+/// A shorter value, such as `1` or `test`, is too common to hide wherever it stands.
+const SHORTEST: usize = 6;
+
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let endings = "token|secret|password|passwd|passphrase|key|credentials?|webhook";
+    Regex::new(&format!("(?i-u)({endings})($|[_.-])|(^|[_.-])(pass|pat|auth|dsn|cookie)$|[_-]pwd$")).unwrap()
+});
+/// The name of a variable that says where a secret is, or which one, and does not hold it.
+static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i-u)[_-](file|path|dir|name|stdin)$").unwrap());
+
+const VALUE: &str = r#"(?<value>"[^"\n]*"|'[^'\n]*'|[^ \t\r\n"';&|]+)"#;
+/// `NAME=value`, `"name": "value"`, `--name value`.
+static NAMED: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    let name = "(?<name>[A-Za-z_][A-Za-z0-9_.-]*)";
+    [format!(r#"{name}["']?[ \t]*[=:][ \t]*{VALUE}"#), format!("--{name}[ \t]+{VALUE}")]
+        .map(|pattern| Regex::new(&pattern).unwrap())
+});
+/// The ways in which well-known programs take a password that has no name.
+static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
+    let flags = r#"curl .*(-u|--user) *["']?[^ :]+:|(mysql[a-z]*|mariadb) (.* )?-p|(sshpass|login( .*)?) -p *|redis-cli (.* )?-a +"#;
+    Regex::new(&format!("({flags}){VALUE}")).unwrap()
+});
+/// What is a secret by its shape, in any text.
+static SHAPES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    [
+        r#"://[^ \t\r\n/:@"']*:(?<value>[^ \t\r\n/"'$<{][^ \t\r\n/"']*)@"#,
+        r"(?i-u)authorization: *(bearer|basic|token) +(?<value>[a-z0-9._~+/=-]{6,})",
+        r"(?-u)\b(?<value>(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(ant|proj)-|sk_live_|npm_|pypi-Ag)[\w-]*[A-Za-z0-9]{20}[\w-]*|AKIA[A-Z0-9]{16})",
+        r"PRIVATE KEY-----\r?\n(?<value>[A-Za-z0-9+/=\r\n]{40,})",
+    ]
+    .map(|pattern| Regex::new(pattern).unwrap())
+});
+
+/// Whether a variable, a flag or a setting of this name holds a secret.
+pub fn names_a_secret(name: &str) -> bool {
+    // Git fails outright when one of its numbered `GIT_CONFIG_KEY_` variables is missing.
+    !name.starts_with("GIT_CONFIG_") && SECRET_NAME.is_match(name)
+}
+
+fn holds_a_secret(name: &str) -> bool {
+    names_a_secret(name) && !POINTER_NAME.is_match(name)
+}
+
+fn value<'t>(found: &Captures<'t>) -> &'t str {
+    found.name("value").map_or("", |value| value.as_str().trim_matches(['"', '\'']))
+}
+
+/// The credentials that a command line or a file of settings spells out. A reference such as `$TOKEN` is none.
+fn credentials(text: &str) -> Vec<Captures<'_>> {
+    let mut found: Vec<_> = SHAPES.iter().chain([&*UNNAMED]).flat_map(|shape| shape.captures_iter(text)).collect();
+    for pattern in NAMED.iter() {
+        let mut from = 0;
+        // The search goes on from the name, since a value may hold another pair: `sh -c "TOKEN=x make"`.
+        while let Some(pair) = pattern.captures_at(text, from) {
+            from = pair.name("name").map_or(text.len(), |name| name.end());
+            // `test:auth:unit` is the name of a script.
+            let is_one_word = pair[0].starts_with(&format!("{}:{}", &pair["name"], &pair["value"]));
+            if holds_a_secret(&pair["name"]) && !is_one_word {
+                found.push(pair);
+            }
+        }
+    }
+    found.retain(|found| {
+        let value = value(found);
+        !matches!(value, "" | "true" | "false" | HIDDEN) && !value.starts_with(['$', '`', '-', '{'])
+    });
+    found
+}
+
+pub(super) fn has_credential(text: &str) -> bool {
+    !credentials(text).is_empty()
+}
+
+/// Hides the secrets that it was shown, and whatever has the shape of one: a password in a URL, an `Authorization`
+/// header, a well-known kind of token, a private key.
+#[derive(Clone, Default)]
+pub struct Scrubber {
+    replacements: BTreeMap<String, String>,
+}
+
+impl Scrubber {
+    /// Learns the values of secret variables, and the passwords of URLs in any variable.
+    pub fn with_environment(mut self, variables: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
+        for (name, text) in variables {
+            if holds_a_secret(name.as_ref()) {
+                text.as_ref().lines().for_each(|line| self.learn(line.trim()));
+            }
+            SHAPES[0].captures_iter(text.as_ref()).for_each(|found| self.learn(value(&found)));
+        }
+        self
+    }
+
+    /// Learns the credentials in a command line, or in the text of a secret file such as `.env`.
+    pub fn with_text(mut self, text: &str) -> Self {
+        for found in credentials(text) {
+            let (whole, value) = (&found[0], value(&found));
+            self.learn(value);
+            if let Some((before, after)) = whole.rsplit_once(value).filter(|_| value.len() < SHORTEST) {
+                self.replacements.insert(whole.to_owned(), format!("{before}{HIDDEN}{after}"));
+            }
+        }
+        self
+    }
+
+    fn learn(&mut self, value: &str) {
+        if value.len() >= SHORTEST && !HIDDEN.contains(value) {
+            self.replacements.insert(value.to_owned(), HIDDEN.to_owned());
+        }
+    }
+
+    /// Scrub a text before cutting it: half of a secret is not recognised.
+    pub fn scrub(&self, text: &str) -> String {
+        let mut known: Vec<_> = self.replacements.iter().filter(|(secret, _)| text.contains(*secret)).collect();
+        // One secret may be a part of another.
+        known.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
+        let text = known.into_iter().fold(text.to_owned(), |text, (secret, shown)| text.replace(secret, shown));
+        SHAPES.iter().fold(text, |text, shape| {
+            let hide = |found: &Captures| {
+                let (before, after) = found[0].rsplit_once(found["value"].trim_end()).unwrap_or_default();
+                format!("{before}{HIDDEN}{after}")
+            };
+            shape.replace_all(&text, hide).into_owned()
+        })
+    }
+
+    /// A command line as it may be stored or sent.
+    pub fn command(line: &str) -> String {
+        Self::default().with_text(line).scrub(line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_line_loses_its_credentials_and_nothing_else() {
+        for (line, shown) in [
+            ("PGPASSWORD=abc psql", "PGPASSWORD=(hidden) psql"),
+            (r#"sh -c "API_KEY='two words' make""#, r#"sh -c "API_KEY='(hidden)' make""#),
+            ("deploy --password hunter2 --token=x1", "deploy --password (hidden) --token=(hidden)"),
+            ("psql postgres://me:p@ss@db/app", "psql postgres://me:(hidden)@db/app"),
+            ("curl -s -u me:hunter2 http://x", "curl -s -u me:(hidden) http://x"),
+            ("curl -H 'Authorization: Bearer abcdef12' x", "curl -H 'Authorization: Bearer (hidden)' x"),
+            ("mysql -u root -phunter2 app", "mysql -u root -p(hidden) app"),
+        ] {
+            assert_eq!(Scrubber::command(line), shown);
+            assert_eq!(Scrubber::command(shown), shown);
+        }
+        for line in ["TOKEN=$(cat t) make", "cargo test -p app key::tests", "x --key-file a.pem", "npm run test:auth"] {
+            assert_eq!(Scrubber::command(line), line);
+        }
+    }
+
+    #[test]
+    fn output_loses_the_values_of_secret_variables_and_files() {
+        let variables = [
+            ("NPM_TOKEN", "abcdef"),
+            ("DB_PASS", "abcdef-longer"),
+            ("DATABASE_URL", "postgres://me:s3cretive@db/app"),
+            ("USE_KEY", "1"),
+            ("PWD", "/home/me"),
+            ("KEY_FILE", "/home/me"),
+        ];
+        let scrubber = Scrubber::default().with_environment(variables).with_text("STRIPE_SECRET=\"from-a-file\"\r\n");
+        assert_eq!(
+            scrubber.scrub("1 abcdef abcdef-longer s3cretive from-a-file /home/me"),
+            "1 (hidden) (hidden) (hidden) (hidden) /home/me"
+        );
+        assert_eq!(scrubber.scrub(&format!("got ghp_{}.", "a1".repeat(18))), "got (hidden).");
+    }
+}
