@@ -22,7 +22,9 @@ pub use checkout::{Checkout, NEST, RootId};
 pub use error::{Error, Result};
 pub use file::{File, Identity, MAX_CONTENT, Stamp, changed_at, file_clock};
 pub use fingerprint::{Fingerprint, pair_up_where};
-pub use git::{Change, ChangeKind, History, Id, Listing, MadeCommit, Mark, RefMove, Repository, Step};
+pub use git::{
+    Change, ChangeKind, Difference, History, Id, Listing, MadeCommit, Mark, RefMove, Repository, Status, Step,
+};
 pub use ignore::{IgnoreRules, IgnoreSources};
 pub use tree::{Rescan, TreeChanges};
 pub use walk::Interest;

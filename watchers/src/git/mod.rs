@@ -15,6 +15,7 @@ mod refs;
 mod reftable;
 mod repository;
 mod stash;
+mod status;
 mod versions;
 
 pub use diff::{Change, ChangeKind};
@@ -25,3 +26,4 @@ pub use made::MadeCommit;
 pub use mark::Mark;
 pub use ref_move::RefMove;
 pub use repository::Repository;
+pub use status::{Difference, Status};

@@ -23,7 +23,7 @@ const OBJECT_CACHE_BYTES: usize = 1 << 20;
 
 pub struct Repository {
     common_dir: PathBuf,
-    git: gix::Repository,
+    pub(super) git: gix::Repository,
     /// Does not list the pack folder again on a miss, which is the usual answer for a new file.
     known_objects: gix::OdbHandle,
     pub(crate) refs: Refs,
