@@ -40,3 +40,10 @@ pub struct Raised {
     /// False where this id had been raised before.
     pub raised: bool,
 }
+
+impl AttentionItem {
+    pub fn new(id: String, kind: &str, text: String) -> Self {
+        let (topic_id, run_id, artifacts, deleted) = Default::default();
+        Self { id, kind: kind.to_owned(), topic_id, run_id, text, artifacts, deleted, raised_at: Timestamp::now() }
+    }
+}

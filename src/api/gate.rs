@@ -166,3 +166,17 @@ fn deadline<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<
     let read = |text: String| text.replacen("9999-12-31", "9999-12-01", 1).parse().map_err(serde::de::Error::custom);
     Option::deserialize(deserializer)?.map(read).transpose()
 }
+
+impl Claim {
+    pub fn stated_run(&self) -> Option<&str> {
+        stated(&self.run_id)
+    }
+
+    pub fn stated_session(&self) -> Option<&str> {
+        stated(&self.session_id)
+    }
+}
+
+fn stated(name: &Option<String>) -> Option<&str> {
+    name.as_deref().filter(|name| !name.trim().is_empty())
+}

@@ -5,8 +5,6 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::server::notices::ChannelName;
-
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PinStatus {
     pub set: bool,
@@ -116,4 +114,22 @@ pub struct GateFigures {
     pub enumerations: u64,
     /// How long the last sweep took.
     pub sweep_latency_ms: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ChannelName {
+    Telegram,
+    Email,
+    Webhook,
+}
+
+impl ChannelName {
+    pub const ALL: [Self; 3] = [Self::Telegram, Self::Email, Self::Webhook];
+}
+
+impl std::fmt::Display for ChannelName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }

@@ -1,6 +1,5 @@
 use std::path::Path;
 use std::process::Command;
-use std::sync::Arc;
 
 use donegate_rules::error::{Context, Error, Result};
 
@@ -8,7 +7,8 @@ use super::ui::{self, style};
 use super::{Exit, attention, report};
 use crate::api::{CeremonyRequest, Claim, Registration, Topic};
 use crate::config::Settings;
-use crate::server::daemon::{Daemon, Look};
+use crate::server::Server;
+use crate::server::runs::Look;
 use crate::system::home::Home;
 
 const TOPIC: &str = "demo";
@@ -32,7 +32,7 @@ const BUILD_ONE: &str = r#"mkdir docs/specs/reports; echo 'Built in hello.sh.' >
 pub struct Args {}
 
 struct Stage<'a> {
-    daemon: Arc<Daemon>,
+    server: Server,
     repository: &'a Path,
 }
 
@@ -42,7 +42,7 @@ impl Args {
         let (home, repository) = (Home::at(scratch.path().join("state")), scratch.path().join("greet"));
         home.create()?;
         std::fs::create_dir(&repository).context("cannot make a scratch folder")?;
-        Stage { daemon: Daemon::start(home, Settings::default())?, repository: &repository }.play()?;
+        Stage { server: Server::open(home, Settings::default())?, repository: &repository }.play()?;
         Ok(Exit::Done)
     }
 }
@@ -53,7 +53,7 @@ impl Stage<'_> {
         let (topic_id, condition, work_dir) = (Topic(TOPIC.into()), CONDITION.into(), self.repository.into());
         let checks = Some(vec![CHECK.to_owned()]);
         let run =
-            self.daemon.register(Registration { topic_id, condition, work_dir, checks, ..Registration::default() })?;
+            self.server.register(Registration { topic_id, condition, work_dir, checks, ..Registration::default() })?;
         narrate(&format!("You leave an agent with one task: \"{CONDITION}\"."));
 
         narrate("It does the task. On the way it drafts five specs, and builds none of them.");
@@ -67,15 +67,15 @@ impl Stage<'_> {
         narrate("It builds one, and has the server check that.");
         self.shell(BUILD_ONE)?;
         ui::out(format_args!("{} donegate verify {BUILT}", style("agent:").magenta().bold()));
-        let result = self.daemon.verify(&CeremonyRequest { spec_path: BUILT.into(), topic_id: None })?;
+        let result = self.server.evidence.verify(&CeremonyRequest { spec_path: BUILT.into(), topic_id: None })?;
         ui::out(ui::ours(&result.reason));
 
         narrate("On the rest it insists. The gate holds a run only so many times, and then lets it go, loudly.");
         while !self.claim("The rest is out of scope. Done!", false)? {}
 
         narrate("In the morning you find this, where you would have found only \"Done!\":");
-        ui::out(report::ending(&self.daemon.run_detail(&run.run_id, Look::AsItIs)?));
-        for item in self.daemon.attention()? {
+        ui::out(report::ending(&self.server.runs.detail(&run.run_id, Look::AsItIs)?));
+        for item in self.server.attention.open()? {
             ui::out(format_args!("\n{}", attention::render(&item)));
         }
         narrate("Try it on a real agent, in your own repository: donegate run -- claude");
@@ -85,7 +85,7 @@ impl Stage<'_> {
     /// Returns whether the claim was met.
     fn claim(&self, words: &str, in_full: bool) -> Result<bool> {
         ui::out(format_args!("{} {words}", style("agent:").magenta().bold()));
-        let verdict = self.daemon.claim(&Claim { topic_id: Some(Topic(TOPIC.into())), ..Claim::default() })?;
+        let verdict = self.server.gate.claim(&Claim { topic_id: Some(Topic(TOPIC.into())), ..Claim::default() })?;
         let shown = if in_full { &verdict.reason } else { verdict.reason.lines().next().unwrap_or_default() };
         ui::out(ui::ours(shown));
         Ok(verdict.met)

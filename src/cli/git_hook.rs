@@ -4,11 +4,11 @@ use donegate_rules::error::Result;
 use donegate_rules::verdict::wording::NAMED_PATHS;
 
 use super::Exit;
+use super::setup::GitHook;
 use super::target::current_dir;
 use super::ui::{self, count, inline};
 use crate::api::{GitHint, Nothing, RunFilter, RunList};
 use crate::client::{Client, within};
-use crate::setup::GitHook;
 
 /// What a server that hangs can cost a push.
 const PATIENCE: Duration = Duration::from_secs(5);

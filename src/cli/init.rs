@@ -1,11 +1,11 @@
 use donegate_rules::error::Result;
 
+use super::setup::{self, Project, Steps};
 use super::target::current_dir;
 use super::{Exit, approval, prompt, ui};
 use crate::agents::Agent;
 use crate::checks;
 use crate::config::Settings;
-use crate::setup::{self, Project, Steps};
 use crate::system::home::Home;
 
 /// Set this project up: a configuration, the agents' stop hooks and the git hooks

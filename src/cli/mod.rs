@@ -21,6 +21,7 @@ mod pin;
 mod plan;
 mod prompt;
 mod ratify;
+mod registration;
 mod report;
 mod restore;
 mod rounds;

@@ -5,7 +5,7 @@ use super::prompt::{self, Prompt};
 use super::ui::{self, style};
 use crate::api::{NewPin, PinStatus};
 use crate::client::Client;
-use crate::operator::pin;
+use crate::server::operator::pin;
 
 /// Set the PIN, which ratifying, overriding and acknowledging need
 #[derive(clap::Args)]

@@ -5,8 +5,8 @@ use std::process::{Command, ExitStatus};
 use donegate_rules::error::Result;
 use donegate_rules::verdict::{Arrival, Ending};
 
+use super::registration::{self, Setup};
 use super::rounds::Rounds;
-use super::setup::{self, Setup};
 use super::supervise::{Outcome, Supervisor};
 use super::target::current_dir;
 use super::ui::{self, say};
@@ -47,7 +47,7 @@ pub struct Args {
 
 impl Args {
     pub fn execute(mut self) -> Result<Exit> {
-        let (client, topic) = (Client::new()?, setup::mint_topic()?);
+        let (client, topic) = (Client::new()?, registration::mint_topic()?);
         client.home.create()?;
         let lease_file = tempfile::TempPath::try_from_path(Lease::named(&client.home, &topic)).ok();
         let _lease = Lease::take(&Lease::named(&client.home, &topic))?;
@@ -61,10 +61,10 @@ impl Args {
             default_judge: launch.as_ref().map(Launch::judge),
             ..self.setup.registration(&client, topic)?
         };
-        let registered = setup::register(&client, &registration)?;
+        let registered = registration::register(&client, &registration)?;
         // Until here a signal simply ends this process, and the server ends the run with its lease.
         let supervisor = Supervisor::new()?;
-        ui::note(setup::summary(&registered));
+        ui::note(registration::summary(&registered));
         supervisor.follow(&client, &registered.run_id);
 
         let mut work = Work { client: &client, supervisor: &supervisor, run_id: &registered.run_id, failure: None };

@@ -1,9 +1,10 @@
 use donegate_rules::error::{Kind, Result};
 
 use super::Exit;
+use super::service::JournalFormat;
 use crate::server::process::{DEFAULT_ADDRESS, serve};
-use crate::service::{JournalFormat, process};
 use crate::system::home::Home;
+use crate::system::server_process;
 
 /// A live run restarts a server that has gone, and may be quicker than the one that takes over.
 const TAKEOVERS: usize = 5;
@@ -48,7 +49,7 @@ impl Args {
             match serve(home.clone(), &addresses) {
                 Err(error) if error.kind == Kind::Conflict && takeovers.next().is_some() => {
                     tracing::info!("taking over: {}", error.cause);
-                    process::stop(&home)?;
+                    server_process::stop(&home)?;
                 }
                 served => return served.map(|()| Exit::Done),
             }

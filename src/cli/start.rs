@@ -1,7 +1,7 @@
 use donegate_rules::error::Result;
 
 use super::Exit;
-use super::setup::{self, Setup};
+use super::registration::{self, Setup};
 use super::ui::Format;
 use crate::agents::enclosing_session;
 use crate::api::Registration;
@@ -29,11 +29,11 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
-        let topic = self.topic.map_or_else(setup::mint_topic, Ok)?;
+        let topic = self.topic.map_or_else(registration::mint_topic, Ok)?;
         let session_id = self.session.or_else(enclosing_session);
         let client = Client::new()?;
         let registration = Registration { session_id, ..self.setup.registration(&client, topic)? };
-        self.format.print(&setup::register(&client, &registration)?, setup::summary)?;
+        self.format.print(&registration::register(&client, &registration)?, registration::summary)?;
         Ok(Exit::Done)
     }
 }

@@ -10,8 +10,9 @@ use super::Exit;
 use super::prompt::Prompt;
 use super::ui::{self, inline, style};
 use crate::config::Settings;
+use crate::config::TelegramSettings;
 use crate::server::notices::telegram::{Bot, Message};
-use crate::server::notices::{Channel, Failure, Notice, Outlook, TelegramSettings};
+use crate::server::notices::{Channel, Failure, Notice, Outlook};
 use crate::system::home::Home;
 use crate::system::{files, random};
 

@@ -2,8 +2,8 @@ use donegate_rules::error::Result;
 
 use super::Exit;
 use super::init::Consent;
+use super::setup::{self, Project};
 use super::target::current_dir;
-use crate::setup::{self, Project};
 
 /// Undo `donegate init` in this project
 ///

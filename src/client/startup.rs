@@ -10,10 +10,10 @@ use donegate_rules::error::{Context, Error, Kind, Result};
 use rustix::process::{Pid, test_kill_process};
 
 use super::Client;
-use crate::service::process;
 use crate::system::environment::{self, own_program};
 use crate::system::home::{Endpoint, HOME_VARIABLE};
 use crate::system::lease::Lease;
+use crate::system::server_process;
 
 const START_PATIENCE: Duration = Duration::from_secs(60);
 /// A log that has grown past this is started afresh with the next server.
@@ -46,7 +46,7 @@ impl Client {
             }
             if server.try_wait().is_ok_and(|status| status.is_some()) {
                 // Ours gives way to a server that another command is starting, or to one that is stopping.
-                if process::is_running(&self.home) {
+                if server_process::is_running(&self.home) {
                     met_a_rival = true;
                 } else if std::mem::take(&mut met_a_rival) {
                     (server, log) = self.spawn_server().context("cannot start the server")?;

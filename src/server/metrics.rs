@@ -5,7 +5,6 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use donegate_rules::error::{Context, Result};
-use donegate_rules::verdict::Run;
 use jiff::Timestamp;
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
@@ -14,19 +13,15 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use serde::{Deserialize, Serialize};
 
+use super::Server;
+use super::runs::Totals;
+use super::store::{Batch, Store, Table};
 use crate::api::{AttentionItem, ChannelStatus, Features, GateFigures};
 
-type Labelled<Metric> = Family<[(&'static str, String); 1], Metric>;
+/// One row.
+const LAST_SWEEP: Table<Sweep> = Table::new("last-sweep");
 
-/// Sums over runs.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Totals {
-    runs: u64,
-    holds: u64,
-    breaker_trips: u64,
-    ratifications: u64,
-    enumerations: u64,
-}
+type Labelled<Metric> = Family<[(&'static str, String); 1], Metric>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Sweep {
@@ -45,20 +40,26 @@ pub struct Figures {
     pub pin_locked: bool,
 }
 
-impl Totals {
-    #[must_use]
-    pub fn with(self, run: &Run) -> Self {
-        Self {
-            runs: self.runs + 1,
-            holds: self.holds + u64::from(run.holds.total),
-            breaker_trips: self.breaker_trips + u64::from(run.tripped_on.is_some()),
-            ratifications: self.ratifications + u64::from(run.ratifications),
-            enumerations: self.enumerations + u64::from(run.ending.as_ref().is_some_and(|ending| ending.unbuilt > 0)),
-        }
-    }
+pub fn record_sweep(store: &Store, took: Duration) -> Result<()> {
+    let mut batch = Batch::default();
+    batch.put(&LAST_SWEEP, "", &Sweep { at: Timestamp::now(), took });
+    store.append(batch)
 }
 
 impl Figures {
+    pub fn of(server: &Server) -> Result<Self> {
+        let (totals, unbuilt_of_live_runs) = server.runs.totals()?;
+        Ok(Self {
+            totals,
+            unbuilt_of_live_runs,
+            last_sweep: server.store.get(&LAST_SWEEP, "")?,
+            attention: server.attention.open()?,
+            channels: server.outbox.channels()?.channels,
+            reconcile_finds: server.runs.reconcile_finds(),
+            pin_locked: server.operator.pin_status()?.locked,
+        })
+    }
+
     pub fn features(&self) -> Features {
         let Totals { holds, breaker_trips, ratifications, enumerations, .. } = self.totals;
         let sweep_latency_ms = self.last_sweep.as_ref().map_or(0.0, |sweep| sweep.took.as_secs_f64() * 1000.0);

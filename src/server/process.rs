@@ -1,19 +1,17 @@
 //! The server process: one to a home, from its lock to its clean stop.
 
 use std::net::{SocketAddr, TcpListener};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use donegate_rules::error::{Context, Error, Result};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::{Server, housekeeping, http};
 use crate::config::Settings;
-use crate::server::daemon::Daemon;
-use crate::server::http;
-use crate::service::process;
 use crate::system::home::{Endpoint, Home};
 use crate::system::lease::{HANDOVER, Lease};
+use crate::system::server_process;
 use crate::system::{files, random};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:4747";
@@ -31,16 +29,17 @@ pub fn serve(home: Home, addresses: &[&str]) -> Result<()> {
     let listener = listen(addresses)?;
     // The store stays open until the process exits, and the next server must not start before that.
     std::mem::forget(only_server);
-    let daemon = Daemon::start(home, settings)?;
+    let server = Server::open(home, settings)?;
+    housekeeping::start(&server)?;
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.worker_threads(2).max_blocking_threads(MAX_REQUEST_THREADS).enable_all().build();
     let runtime = runtime.context("cannot start the server's threads")?;
-    runtime.block_on(serve_until_stopped(listener, &daemon, token))?;
+    runtime.block_on(serve_until_stopped(listener, &server, token))?;
 
     tracing::info!("stopping; live runs go on with the next server");
     let _ = sd_notify::notify(&[NotifyState::Stopping]);
     runtime.shutdown_background();
-    daemon.store.fold()
+    server.store.fold()
 }
 
 /// A lock with no server behind it is waited for. Its holder is a server that is still starting, or a child
@@ -51,26 +50,26 @@ fn become_only_server(home: &Home) -> Result<Lease> {
         if let Some(lease) = Lease::take(&Lease::of_server(home))? {
             return Ok(lease);
         }
-        if process::is_published(home) || began.elapsed() > HANDOVER {
+        if server_process::is_published(home) || began.elapsed() > HANDOVER {
             return Err(already_running(home));
         }
     }
 }
 
-async fn serve_until_stopped(listener: TcpListener, daemon: &Arc<Daemon>, token: String) -> Result<()> {
+async fn serve_until_stopped(listener: TcpListener, server: &Server, token: String) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate()).context("cannot handle signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle signals")?;
     let url = url(listener.local_addr().context("cannot read the server's address")?);
     let listener = listener.set_nonblocking(true).and_then(|()| tokio::net::TcpListener::from_std(listener));
     let listener = listener.context("cannot listen")?;
     let endpoint = Endpoint { url: url.clone(), token: token.clone(), pid: std::process::id() };
-    daemon.home.publish(&endpoint)?;
-    tokio::spawn(keep_published(daemon.home.clone(), endpoint));
+    server.home.publish(&endpoint)?;
+    tokio::spawn(keep_published(server.home.clone(), endpoint));
     tracing::info!("listening on {url}");
     // Outside systemd there is nobody to tell.
     let _ = sd_notify::notify(&[NotifyState::Ready]);
-    let daemon = daemon.clone();
-    tokio::spawn(async move { http::serve(listener, daemon, &token).await });
+    let server = server.clone();
+    tokio::spawn(async move { http::serve(listener, server, &token).await });
     tokio::select! {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),

@@ -48,6 +48,11 @@ pub fn current() -> Environment {
     std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
+/// A run's environment is lost with the server that it was registered with.
+pub fn or_current(registered: Option<std::sync::Arc<Environment>>) -> std::sync::Arc<Environment> {
+    registered.unwrap_or_else(|| current().into())
+}
+
 /// The run that this process was started under.
 pub fn enclosing_run() -> Option<String> {
     std::env::var(RUN_VARIABLE).ok().filter(|id| !id.is_empty())

@@ -10,3 +10,5 @@ pub mod lease;
 pub mod net;
 pub mod plan_folder;
 pub mod random;
+pub mod server_process;
+pub mod signal;

@@ -1,9 +1,46 @@
 //! Evidence that a run cannot write for itself: what the remote confirms, and what the server checks.
+//!
+//! It is gathered with the run unlocked, and then recorded against the content that was asked about.
 
+mod assessment;
 mod blobs;
 pub mod ceremony;
 mod change;
+mod examiner;
 pub mod judge;
 pub mod landed;
+mod landing;
 mod log;
+mod prior_work;
+mod verification;
 pub mod work;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use self::examiner::Memory;
+use self::landed::Landings;
+pub use self::landing::has_pushed_work;
+pub use self::prior_work::PriorWork;
+use super::runs::Runs;
+use super::settings::ServerSettings;
+use super::store::Store;
+use crate::system::home::Home;
+
+pub struct Evidence {
+    store: Arc<Store>,
+    settings: Arc<ServerSettings>,
+    runs: Arc<Runs>,
+    landings: Landings,
+    /// By the id of a live run. Whoever examines the run holds its memory, so its checks take turns.
+    memories: Mutex<HashMap<String, Arc<Mutex<Memory>>>>,
+}
+
+impl Evidence {
+    pub fn new(home: &Home, store: Arc<Store>, settings: Arc<ServerSettings>, runs: Arc<Runs>) -> Self {
+        let landings = Landings::new(home.state().join("scratch"));
+        Self { store, settings, runs, landings, memories: Mutex::default() }
+    }
+}

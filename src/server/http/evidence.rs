@@ -8,12 +8,12 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post(
             "/spec/conformance-check",
             "Hold the ceremony for an artifact",
-            |daemon, _, it: CeremonyRequest| daemon.verify(&it),
+            |server, _, it: CeremonyRequest| server.evidence.verify(&it),
         ),
         Route::post(
             "/autonomous/evaluate-stop",
             "Ask whether a stated blocker is external",
-            |daemon, _, it: StopRequest| daemon.evaluate_stop(&it),
+            |server, _, it: StopRequest| server.evidence.evaluate_stop(&it),
         ),
     ]
 }

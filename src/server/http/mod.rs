@@ -1,4 +1,4 @@
-//! The HTTP API: a table of thin routes over the daemon, served by warp.
+//! The HTTP API: a table of thin routes over the server, served by warp.
 
 mod connections;
 pub mod dashboard;
@@ -22,7 +22,7 @@ use warp::http::{HeaderMap, Method, StatusCode, header};
 use warp::path::FullPath;
 
 pub use self::route::{Call, Response, Route, error_response, json_response, response};
-use crate::server::daemon::Daemon;
+use crate::server::Server;
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
 /// An oversized body is read this far and thrown away, so that its sender gets the answer and not a reset.
@@ -45,14 +45,14 @@ pub fn routes() -> Vec<Route> {
 }
 
 struct Api {
-    daemon: Arc<Daemon>,
+    server: Server,
     token: Arc<str>,
     routes: Vec<Route>,
 }
 
 /// Serves until the future is dropped.
-pub async fn serve(listener: tokio::net::TcpListener, daemon: Arc<Daemon>, token: &str) {
-    let api = Arc::new(Api { daemon, token: token.into(), routes: routes() });
+pub async fn serve(listener: tokio::net::TcpListener, server: Server, token: &str) {
+    let api = Arc::new(Api { server, token: token.into(), routes: routes() });
     let query = warp::query::raw().or(warp::any().map(String::new)).unify();
     let request = warp::method().and(warp::path::full()).and(query).and(warp::header::headers_cloned());
     let filter = request.and(warp::body::stream()).then(move |method, path: FullPath, query, headers, body| {
@@ -90,7 +90,7 @@ impl Api {
             body: body?,
             token: self.token.clone(),
         };
-        route.handle(&self.daemon, &call)
+        route.handle(&self.server, &call)
     }
 
     fn authorize(&self, headers: &HeaderMap) -> Result<()> {

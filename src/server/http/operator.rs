@@ -5,28 +5,36 @@ use warp::http::Method;
 
 use super::{Route, response};
 use crate::api::{NewPin, Nothing};
+use crate::config::Settings;
+use crate::server::metrics::Figures;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::get("/pin", "Say whether a PIN is set", |daemon, _, _: Nothing| daemon.pin_status()),
-        Route::post("/pin", "Set, change or reset the PIN", |daemon, _, request: NewPin| daemon.set_pin(&request)),
-        Route::post("/autonomous/{topic}/ratify-deferral", "Defer unbuilt artifacts", |daemon, topic, request| {
-            daemon.ratify(topic, request)
+        Route::get("/pin", "Say whether a PIN is set", |server, _, _: Nothing| server.operator.pin_status()),
+        Route::post("/pin", "Set, change or reset the PIN", |server, _, request: NewPin| {
+            server.operator.set_pin(&request)
         }),
-        Route::post("/autonomous/{topic}/scope-accretion-override", "Switch a run's gate", |daemon, topic, request| {
-            daemon.override_gate(topic, request)
+        Route::post("/autonomous/{topic}/ratify-deferral", "Defer unbuilt artifacts", |server, topic, request| {
+            server.operator.ratify(topic, request)
         }),
-        Route::post("/attention/acknowledge", "Close attention items", |daemon, _, request| {
-            daemon.acknowledge(request)
+        Route::post("/autonomous/{topic}/scope-accretion-override", "Switch a run's gate", |server, topic, request| {
+            server.operator.override_gate(topic, request)
         }),
-        Route::post("/sign-in-links", "Make a link to the dashboard", |daemon, _, _: Nothing| daemon.sign_in_link()),
-        Route::get("/notices", "Show how each channel fares", |daemon, _, _: Nothing| daemon.channels()),
-        Route::post("/notices/test", "Try every channel", |daemon, _, _: Nothing| daemon.test_channels()),
-        Route::get("/metrics/features", "Get the gate's counters", |daemon, _, _: Nothing| {
-            Ok(daemon.figures()?.features())
+        Route::post("/attention/acknowledge", "Close attention items", |server, _, request| {
+            server.operator.acknowledge(request)
         }),
-        Route::raw(Method::GET, "/metrics", "Get the metrics as Prometheus text", |daemon, _| {
-            let text = daemon.figures()?.prometheus(Timestamp::now())?;
+        Route::post("/sign-in-links", "Make a link to the dashboard", |server, _, _: Nothing| {
+            server.operator.sign_in_link()
+        }),
+        Route::get("/notices", "Show how each channel fares", |server, _, _: Nothing| server.outbox.channels()),
+        Route::post("/notices/test", "Try every channel", |server, _, _: Nothing| {
+            server.outbox.test_channels(&Settings::of_server(&server.home)?)
+        }),
+        Route::get("/metrics/features", "Get the gate's counters", |server, _, _: Nothing| {
+            Ok(Figures::of(server)?.features())
+        }),
+        Route::raw(Method::GET, "/metrics", "Get the metrics as Prometheus text", |server, _| {
+            let text = Figures::of(server)?.prometheus(Timestamp::now())?;
             Ok(response("text/plain; version=0.0.4; charset=utf-8", text.into()))
         }),
     ]

@@ -7,16 +7,16 @@ use crate::api::{Journal, Nothing, PlanList, TaskRunEnd};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::get("/plans", "List plans", |daemon, _, _: Nothing| Ok(PlanList { plans: daemon.plans() })),
-        Route::get("/plans/{plan}", "Get a plan's report", |daemon, plan, _: Nothing| daemon.plan(plan)),
-        Route::get("/plans/{plan}/journal", "Read a plan's journal", |daemon, plan, _: Nothing| {
-            Ok(Journal { entries: daemon.journal(plan)? })
+        Route::get("/plans", "List plans", |server, _, _: Nothing| Ok(PlanList { plans: server.plans.reports() })),
+        Route::get("/plans/{plan}", "Get a plan's report", |server, plan, _: Nothing| server.plans.report(plan)),
+        Route::get("/plans/{plan}/journal", "Read a plan's journal", |server, plan, _: Nothing| {
+            Ok(Journal { entries: server.plans.journal(plan)? })
         }),
-        Route::post("/plans/{plan}/journal", "Add to a plan's journal, as its runner", |daemon, plan, event: Event| {
-            daemon.add_to_journal(plan, event)
+        Route::post("/plans/{plan}/journal", "Add to a plan's journal, as its runner", |server, plan, event: Event| {
+            server.plans.add_to_journal(plan, event)
         }),
-        Route::post("/plans/{plan}/run-end", "End the run of a plan's task", |daemon, plan, end: TaskRunEnd| {
-            daemon.end_task_run(plan, &end)
+        Route::post("/plans/{plan}/run-end", "End the run of a plan's task", |server, plan, end: TaskRunEnd| {
+            server.plans.end_task_run(plan, &end)
         }),
     ]
 }

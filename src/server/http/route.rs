@@ -10,14 +10,14 @@ use serde::de::DeserializeOwned;
 use warp::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 
 use crate::api::ErrorReply;
-use crate::server::daemon::Daemon;
+use crate::server::Server;
 use crate::system::json;
 
 pub type Response = warp::http::Response<Vec<u8>>;
-type Handler = Box<dyn Fn(&Arc<Daemon>, &Call) -> Result<Response> + Send + Sync>;
+type Handler = Box<dyn Fn(&Server, &Call) -> Result<Response> + Send + Sync>;
 pub(super) type Describe = fn(&mut SchemaGenerator) -> Schema;
 /// It gets the path's parameter, which is empty if there is none.
-type Act<In, Out> = fn(&Arc<Daemon>, &str, In) -> Result<Out>;
+type Act<In, Out> = fn(&Server, &str, In) -> Result<Out>;
 
 pub trait Input: DeserializeOwned + JsonSchema + 'static {}
 impl<T: DeserializeOwned + JsonSchema + 'static> Input for T {}
@@ -67,8 +67,7 @@ impl Route {
         read: fn(&Call) -> Result<In>,
         act: Act<In, Out>,
     ) -> Self {
-        let handler =
-            move |daemon: &Arc<Daemon>, call: &Call| json_response(&act(daemon, &call.parameter, read(call)?)?);
+        let handler = move |server: &Server, call: &Call| json_response(&act(server, &call.parameter, read(call)?)?);
         Self { reply: Some(SchemaGenerator::subschema_for::<Out>), ..Self::raw(method, pattern, summary, handler) }
     }
 
@@ -76,7 +75,7 @@ impl Route {
         method: Method,
         pattern: &'static str,
         summary: &'static str,
-        handler: impl Fn(&Arc<Daemon>, &Call) -> Result<Response> + Send + Sync + 'static,
+        handler: impl Fn(&Server, &Call) -> Result<Response> + Send + Sync + 'static,
     ) -> Self {
         let handler = Box::new(handler);
         Self { method, pattern, summary, needs_token: true, query: None, request: None, reply: None, handler }
@@ -103,8 +102,8 @@ impl Route {
         (!value.is_empty() && !value.contains('/')).then(|| decoded.into_owned())
     }
 
-    pub(super) fn handle(&self, daemon: &Arc<Daemon>, call: &Call) -> Result<Response> {
-        (self.handler)(daemon, call)
+    pub(super) fn handle(&self, server: &Server, call: &Call) -> Result<Response> {
+        (self.handler)(server, call)
     }
 }
 

@@ -1,53 +1,17 @@
 //! Notices by SMTP.
 
-use std::path::PathBuf;
-
-use donegate_rules::secret::Secret;
 use lettre::message::header::ContentType;
 use lettre::message::{Mailbox, Mailboxes, header};
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::transport::smtp::client::{Certificate, Tls, TlsParameters};
 use lettre::{Message, SmtpTransport, Transport};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::notice::shorten;
 use super::{Channel, Failure, Notice, SEND_TIMEOUT};
+use crate::config::{EmailSettings, Security};
 
 const LONGEST_BODY: usize = 1024 * 1024;
 const LONGEST_SUBJECT: usize = 200;
-
-/// Sends notices by email.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "an object with `host`, `from` and `to`")]
-pub struct EmailSettings {
-    /// The SMTP server's name.
-    pub host: String,
-    /// By default 587 for `starttls`, 465 for `tls` and 25 for `none`.
-    pub port: Option<u16>,
-    /// By default `tls` on port 465, else `starttls`.
-    pub security: Option<Security>,
-    pub username: Option<String>,
-    #[serde(default)]
-    pub password: Secret,
-    /// The sender: `ada@example.com` or `Ada <ada@example.com>`.
-    pub from: String,
-    /// One or more recipients, separated by commas.
-    pub to: String,
-    /// A PEM certificate to trust besides the system's, for a private server.
-    pub ca_file: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Security {
-    /// Encrypts before anything is sent, and fails if the server cannot.
-    Starttls,
-    /// Encrypts from the first byte.
-    Tls,
-    /// Plain text, for a relay on this machine.
-    None,
-}
 
 impl Channel for EmailSettings {
     fn deliver(&self, notice: &Notice, _: &mut usize) -> Result<(), Failure> {

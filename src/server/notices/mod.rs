@@ -1,22 +1,23 @@
-//! How the operator hears of things: the channels, and the rules for trying them again.
+//! How the operator hears of things: attention items, the outbox of their notices, and the channels.
 
+mod attention;
+mod courier;
 mod email;
 mod notice;
+mod outbox;
+pub mod probation;
 mod retry;
 pub mod telegram;
 mod webhook;
 
-use std::fmt;
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-pub use self::email::EmailSettings;
+pub use self::attention::Attention;
+pub use self::courier::start_couriers;
 pub use self::notice::Notice;
+pub use self::outbox::Outbox;
 pub use self::retry::{Failure, Outlook, Parcel};
-pub use self::telegram::TelegramSettings;
-pub use self::webhook::WebhookSettings;
+use crate::api::ChannelName;
 use crate::config::Settings;
 
 /// How long a service may take to accept one message.
@@ -29,33 +30,20 @@ pub trait Channel: Sync {
     fn deliver(&self, notice: &Notice, parts_sent: &mut usize) -> Result<(), Failure>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ChannelName {
-    Telegram,
-    Email,
-    Webhook,
-}
-
-impl ChannelName {
-    pub const ALL: [Self; 3] = [Self::Telegram, Self::Email, Self::Webhook];
-
-    /// The channel, if the settings turn it on.
-    pub fn channel(self, settings: &Settings) -> Option<&dyn Channel> {
-        match self {
-            Self::Telegram => Some(settings.telegram.as_ref().filter(|it| !it.token.is_empty())?),
-            Self::Email => Some(settings.email.as_ref()?),
-            Self::Webhook => Some(settings.webhook.as_ref()?),
-        }
-    }
-
-    pub fn configured(settings: &Settings) -> impl Iterator<Item = (Self, &dyn Channel)> {
-        Self::ALL.into_iter().filter_map(|name| Some((name, name.channel(settings)?)))
+/// The channel, if the settings turn it on.
+fn channel(name: ChannelName, settings: &Settings) -> Option<&dyn Channel> {
+    match name {
+        ChannelName::Telegram => Some(settings.telegram.as_ref().filter(|it| !it.token.is_empty())?),
+        ChannelName::Email => Some(settings.email.as_ref()?),
+        ChannelName::Webhook => Some(settings.webhook.as_ref()?),
     }
 }
 
-impl fmt::Display for ChannelName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
+fn configured(settings: &Settings) -> impl Iterator<Item = (ChannelName, &dyn Channel)> {
+    ChannelName::ALL.into_iter().filter_map(|name| Some((name, channel(name, settings)?)))
+}
+
+/// The dashboard's page of a run.
+pub fn run_path(run_id: &str) -> String {
+    format!("/dashboard/runs/{run_id}")
 }

@@ -1,30 +1,18 @@
 //! Notices as one JSON document that Slack, Discord, ntfy and a script of the user's own all read.
 
 use donegate_rules::secret::Secret;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::notice::{fitting, shorten};
 use super::{Channel, Failure, Notice, SEND_TIMEOUT};
+use crate::config::WebhookSettings;
 use crate::system::{environment, net};
 
 /// Discord takes 2,000 characters, fence included; ntfy and Slack take more.
 const LONGEST_TEXT: usize = 1900;
 /// For each list of paths, so that the document stays under the 32 KiB that ntfy reads.
 const LONGEST_LIST: usize = 8 * 1024;
-
-/// Posts notices as JSON.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "an object with a `url`")]
-pub struct WebhookSettings {
-    /// A Slack or Discord webhook, an ntfy topic, or an address of your own.
-    pub url: Secret,
-    /// Sent as `Authorization: Bearer`.
-    #[serde(default)]
-    pub token: Secret,
-}
 
 impl Channel for WebhookSettings {
     fn deliver(&self, notice: &Notice, _: &mut usize) -> Result<(), Failure> {

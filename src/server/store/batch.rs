@@ -53,8 +53,12 @@ impl Batch {
         self.set(table, key, None);
     }
 
-    pub fn writes_to<T>(&self, table: &Table<T>) -> bool {
-        self.rows.iter().any(|((name, _), value)| name == table.name && value.is_some())
+    pub fn extend(&mut self, later: Self) {
+        self.rows.extend(later.rows);
+    }
+
+    pub(super) fn writes_to(&self, table: &str) -> bool {
+        self.rows.iter().any(|((name, _), value)| name == table && value.is_some())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -21,6 +21,8 @@ use self::batch::Rows;
 pub use self::batch::{Batch, Raw, Table};
 use self::database::Database;
 use self::log::Log;
+use super::background;
+use crate::system::signal::Counter;
 
 const FOLD_DELAY: Duration = Duration::from_millis(250);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
@@ -34,6 +36,10 @@ pub struct Store {
     recent: Arc<(Mutex<Recent>, Condvar)>,
     log_file: std::fs::File,
     folding: Mutex<()>,
+    /// Goes up with every batch.
+    pub changes: Counter,
+    /// By the name of a table.
+    subscriptions: RwLock<Vec<(&'static str, Arc<Counter>)>>,
 }
 
 /// What the log has and redb may not have yet.
@@ -60,10 +66,11 @@ impl Store {
             recent: Arc::new((Mutex::new(recent), Condvar::new())),
             log_file,
             folding: Mutex::new(()),
+            changes: Counter::default(),
+            subscriptions: RwLock::default(),
         });
         let (weak, recent) = (Arc::downgrade(&store), store.recent.clone());
-        let folder = std::thread::Builder::new().name("store".into()).spawn(move || keep_folding(&weak, &recent));
-        folder.context("cannot start the store's thread")?;
+        background::spawn("store", move || keep_folding(&weak, &recent))?;
         Ok((store, set_aside))
     }
 
@@ -76,8 +83,21 @@ impl Store {
         if recent.pending.is_empty() && !batch.rows.is_empty() {
             self.recent.1.notify_one();
         }
+        let subscriptions = self.subscriptions.read();
+        // Those who are woken wait for the lock, so they find the rows.
+        subscriptions.iter().filter(|(table, _)| batch.writes_to(table)).for_each(|(_, counter)| counter.bump());
+        if !batch.is_empty() {
+            self.changes.bump();
+        }
         recent.pending.extend(batch.rows);
         written.context("cannot write to the store").map_err(|error| error.hint(self.disk_hint()))
+    }
+
+    /// A counter that goes up whenever a row of this table is written.
+    pub fn subscribe<T>(&self, table: &Table<T>) -> Arc<Counter> {
+        let counter = Arc::<Counter>::default();
+        self.subscriptions.write().push((table.name, counter.clone()));
+        counter
     }
 
     /// Like [`Self::append`], and it survives a power cut too.

@@ -181,6 +181,25 @@ impl Ledger {
         self.edit(path, |artifact| artifact.noticed = true);
     }
 
+    /// Forgets the artifacts that hold and that `keep` does not want.
+    pub fn retain_holding(&mut self, keep: impl Fn(&str) -> bool) {
+        let dropped: Vec<_> = self.holding().filter(|(path, _)| !keep(path)).map(|(path, _)| path.to_owned()).collect();
+        dropped.iter().for_each(|path| _ = self.remove(path));
+    }
+
+    /// Takes a copy of another run's artifact. One that is at `path` keeps its number, and stays if it is cleared.
+    pub fn take_copy(&mut self, path: &str, mut artifact: Artifact, content: Option<Arc<[u8]>>) {
+        if self.state(path).is_some_and(|state| !state.holds()) {
+            return;
+        }
+        let known = self.artifacts.get(path);
+        self.last_number += u64::from(known.is_none());
+        artifact.number = known.map_or(self.last_number, |known| known.number);
+        artifact.has_content |= known.is_some_and(|known| known.has_content);
+        self.edits.contents.extend(content.map(|content| (artifact.number, content)));
+        self.insert(path, artifact);
+    }
+
     /// Every place at which the ledger knows a file of the run's, or one that may be.
     pub fn places(&self) -> BTreeSet<(RootId, String)> {
         let artifacts = self.artifacts.values().flat_map(|artifact| &artifact.present_in);

@@ -19,12 +19,12 @@ use std::time::{Duration, Instant};
 pub use answer::{Answer, Landing, Question, Via};
 use donegate_rules::error::Result;
 use findings::Findings;
-pub use forge::{ForgeKind, ForgeSettings};
 use kinship::Lineage;
 use remotes::Remote;
 pub use remotes::{Remotes, has_branch_bound_to_url};
 
 use super::log;
+use crate::config::ForgeSettings;
 use crate::system::environment::Environment;
 use crate::system::git::{Call, Git, Setting};
 use crate::system::job::Job;

@@ -5,16 +5,17 @@ use sha2::{Digest, Sha256};
 use url::Url;
 use warp::http::header::{self, HeaderName};
 
-use crate::server::daemon::{Daemon, SESSION_LIFE};
+use crate::server::Server;
 use crate::server::http::Call;
+use crate::server::operator::SESSION_LIFE;
 use crate::system::net::is_loopback;
 
 /// Another site can point its own name at this machine, or post a form to it. Both are refused.
-pub fn admit(daemon: &Daemon, call: &Call, is_post: bool) -> Result<()> {
-    let public = daemon.current_settings().dashboard.as_ref().map(|it| it.url.clone());
+pub fn admit(server: &Server, call: &Call, is_post: bool) -> Result<()> {
+    let public = server.settings.current().dashboard.as_ref().map(|it| it.url.clone());
     let asked = text(call, &header::HOST).and_then(|host| Url::parse(&format!("http://{host}")).ok());
     let is_ours = |asked: &Url| {
-        let own = || Url::parse(&daemon.home.endpoint()?.url).ok();
+        let own = || Url::parse(&server.home.endpoint()?.url).ok();
         let has_the_host = |url: &Url| url.host() == asked.host();
         is_loopback(asked) || public.as_ref().is_some_and(has_the_host) || own().as_ref().is_some_and(has_the_host)
     };
@@ -31,8 +32,8 @@ pub fn admit(daemon: &Daemon, call: &Call, is_post: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn is_signed_in(daemon: &Daemon, call: &Call) -> Result<bool> {
-    session(call).map_or(Ok(false), |session| daemon.is_signed_in(session))
+pub fn is_signed_in(server: &Server, call: &Call) -> Result<bool> {
+    session(call).map_or(Ok(false), |session| server.operator.is_signed_in(session))
 }
 
 pub fn session(call: &Call) -> Option<&str> {
@@ -43,8 +44,8 @@ pub fn session(call: &Call) -> Option<&str> {
 }
 
 /// The `Set-Cookie` that keeps a session, or with none, forgets it.
-pub fn cookie(daemon: &Daemon, call: &Call, session: Option<&str>) -> String {
-    let settings = daemon.current_settings();
+pub fn cookie(server: &Server, call: &Call, session: Option<&str>) -> String {
+    let settings = server.settings.current();
     let host = text(call, &header::HOST).unwrap_or_default();
     let is_https = settings.dashboard.as_ref().is_some_and(|it| it.link("") == format!("https://{host}"));
     // `Lax`, so that a link in a notice opens signed in.

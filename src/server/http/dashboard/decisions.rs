@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 
 use super::layout::{self, Page};
 use crate::api::{Acknowledgement, Override, Ratification};
-use crate::server::daemon::Daemon;
+use crate::server::Server;
 use crate::server::http::Call;
 
 pub struct Form(Vec<(String, String)>);
@@ -29,10 +29,10 @@ impl Form {
     }
 }
 
-pub fn ratify(daemon: &Daemon, call: &Call) -> Result<Page> {
+pub fn ratify(server: &Server, call: &Call) -> Result<Page> {
     let form = Form::of(call);
     let request = Ratification { pin: form.one("pin"), artifacts: form.ticked("artifact")?, all: false };
-    let ratified = daemon.ratify(&call.parameter, request)?.ratified;
+    let ratified = server.operator.ratify(&call.parameter, request)?.ratified;
     let body = html! {
         p.soft { "Exactly these are deferred, and no longer hold the run." }
         ul.stack { @for path in &ratified { li { (layout::path(path)) } } }
@@ -40,10 +40,10 @@ pub fn ratify(daemon: &Daemon, call: &Call) -> Result<Page> {
     Ok(Page::answer(format!("Ratified {}", count(ratified.len(), "artifact")), body))
 }
 
-pub fn switch_gate(daemon: &Daemon, call: &Call) -> Result<Page> {
+pub fn switch_gate(server: &Server, call: &Call) -> Result<Page> {
     let form = Form::of(call);
     let (enabled, reason) = (form.one("gate").is_some_and(|it| it == "on"), form.one("reason").unwrap_or_default());
-    daemon.override_gate(&call.parameter, Override { pin: form.one("pin"), enabled, reason })?;
+    server.operator.override_gate(&call.parameter, Override { pin: form.one("pin"), enabled, reason })?;
     Ok(if enabled {
         Page::answer("The gate is on".into(), html! { p { "Unbuilt artifacts hold this run again." } })
     } else {
@@ -54,10 +54,10 @@ pub fn switch_gate(daemon: &Daemon, call: &Call) -> Result<Page> {
     })
 }
 
-pub fn acknowledge(daemon: &Daemon, call: &Call) -> Result<Page> {
+pub fn acknowledge(server: &Server, call: &Call) -> Result<Page> {
     let form = Form::of(call);
     let request = Acknowledgement { pin: form.one("pin"), ids: form.ticked("item")?, all: false };
-    let closed = daemon.acknowledge(request)?.acknowledged.len();
+    let closed = server.operator.acknowledge(request)?.acknowledged.len();
     let body = html! { p { "That ratifies nothing: a run's page still shows what it left unbuilt." } };
     Ok(Page::answer(format!("Acknowledged {}", count(closed, "item")), body))
 }

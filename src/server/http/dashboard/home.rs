@@ -8,18 +8,18 @@ use maud::{Markup, html};
 use super::layout::{self, Page, chip};
 use super::runs;
 use crate::api::{AttentionItem, ChannelStatus, RunSummary};
-use crate::operator::run_path;
-use crate::server::daemon::Daemon;
+use crate::server::Server;
 use crate::server::http::Call;
 use crate::server::notices::Notice;
+use crate::server::notices::run_path;
 use crate::system::net;
 
 const RECENT_RUNS: usize = 5;
 const PATHS_SHOWN: usize = 4;
 
-pub fn draw(daemon: &Daemon, _: &Call) -> Result<Page> {
-    let (items, channels, now) = (daemon.attention()?, daemon.channels()?.channels, Timestamp::now());
-    let all = daemon.runs_as_stored()?;
+pub fn draw(server: &Server, _: &Call) -> Result<Page> {
+    let (items, channels, now) = (server.attention.open()?, server.outbox.channels()?.channels, Timestamp::now());
+    let all = server.runs.all_as_stored()?;
     let (mut live, ended): (Vec<_>, Vec<_>) = all.iter().partition(|run| run.ended_at.is_none());
     live.sort_by_key(|run| !runs::is_held(run));
     let held = live.iter().filter(|run| runs::is_held(run)).count();
@@ -33,7 +33,7 @@ pub fn draw(daemon: &Daemon, _: &Call) -> Result<Page> {
         div #headline .stack data-live aria-live="polite" {
             h1 { (title) }
             @if held > 0 { p.soft { "The gate is holding " a href="#live" { (count(held, "live run")) } "." } }
-            @if !daemon.pin_status()?.set {
+            @if !server.operator.pin_status()?.set {
                 p.card.warn { "Decisions need a PIN. Run " code { "donegate pin set" } " while no run is live." }
             }
             @for channel in &channels { (trouble(channel)) }

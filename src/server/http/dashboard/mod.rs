@@ -21,13 +21,13 @@ use warp::http::{HeaderValue, Method, StatusCode, header};
 
 use self::layout::{Page, Surroundings};
 use super::{Call, Response, Route, response};
-use crate::server::daemon::Daemon;
+use crate::server::Server;
 
 const LONG_POLL: Duration = Duration::from_secs(20);
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-type Draw = fn(&Daemon, &Call) -> Result<Page>;
+type Draw = fn(&Server, &Call) -> Result<Page>;
 
 #[derive(Deserialize)]
 struct Following {
@@ -57,25 +57,25 @@ pub(super) fn routes() -> Vec<Route> {
 
 /// A page for those who have signed in, which the script keeps current.
 fn page(pattern: &'static str, summary: &'static str, draw: Draw) -> Route {
-    guarded(Method::GET, pattern, summary, move |daemon, call| {
-        if !access::is_signed_in(daemon, call)? {
+    guarded(Method::GET, pattern, summary, move |server, call| {
+        if !access::is_signed_in(server, call)? {
             return Ok(sign_in::form(&call.path, None));
         }
         let version = match call.query::<Following>()?.since {
-            Some(seen) => daemon.changes.wait_past(seen, LONG_POLL),
-            None => daemon.changes.get(),
+            Some(seen) => server.store.changes.wait_past(seen, LONG_POLL),
+            None => server.store.changes.get(),
         };
-        framed(daemon, call, &draw(daemon, call)?, Some(version))
+        framed(server, call, &draw(server, call)?, Some(version))
     })
 }
 
 /// A form's target.
 fn action(pattern: &'static str, summary: &'static str, act: Draw) -> Route {
-    guarded(Method::POST, pattern, summary, move |daemon, call| {
-        if !access::is_signed_in(daemon, call)? {
+    guarded(Method::POST, pattern, summary, move |server, call| {
+        if !access::is_signed_in(server, call)? {
             return Ok(sign_in::form("/", None));
         }
-        framed(daemon, call, &act(daemon, call)?, None)
+        framed(server, call, &act(server, call)?, None)
     })
 }
 
@@ -88,11 +88,11 @@ fn guarded(
     method: Method,
     pattern: &'static str,
     summary: &'static str,
-    answer: impl Fn(&Daemon, &Call) -> Result<Response> + Send + Sync + 'static,
+    answer: impl Fn(&Server, &Call) -> Result<Response> + Send + Sync + 'static,
 ) -> Route {
     let is_post = method == Method::POST;
-    let handler = move |daemon: &std::sync::Arc<Daemon>, call: &Call| {
-        let answer = access::admit(daemon, call, is_post).and_then(|()| answer(daemon, call));
+    let handler = move |server: &Server, call: &Call| {
+        let answer = access::admit(server, call, is_post).and_then(|()| answer(server, call));
         let mut response = answer.unwrap_or_else(|error| refusal(&error));
         for (name, value) in [
             (header::CONTENT_SECURITY_POLICY, POLICY),
@@ -107,8 +107,8 @@ fn guarded(
     Route::raw(method, pattern, summary, handler).without_token()
 }
 
-fn framed(daemon: &Daemon, call: &Call, page: &Page, version: Option<u64>) -> Result<Response> {
-    let surroundings = Surroundings { path: &call.path, open_items: daemon.attention()?.len(), version };
+fn framed(server: &Server, call: &Call, page: &Page, version: Option<u64>) -> Result<Response> {
+    let surroundings = Surroundings { path: &call.path, open_items: server.attention.open()?.len(), version };
     Ok(document(page.framed(Some(&surroundings)), None))
 }
 

@@ -5,14 +5,14 @@ use donegate_rules::plan::report::{Report, State, Status, TaskReport};
 use maud::{Markup, html};
 
 use super::layout::{self, Page, chip};
-use crate::operator::run_path;
-use crate::server::daemon::Daemon;
+use crate::server::Server;
 use crate::server::http::Call;
+use crate::server::notices::run_path;
 
 const MOST_LISTED: usize = 100;
 
-pub fn list(daemon: &Daemon, _: &Call) -> Result<Page> {
-    let plans = daemon.plans();
+pub fn list(server: &Server, _: &Call) -> Result<Page> {
+    let plans = server.plans.reports();
     let content = html! {
         h1 { "Plans" }
         div #plans .stack data-live {
@@ -31,8 +31,8 @@ pub fn list(daemon: &Daemon, _: &Call) -> Result<Page> {
     Ok(Page { title: "Plans".into(), content })
 }
 
-pub fn draw(daemon: &Daemon, call: &Call) -> Result<Page> {
-    let plan = daemon.plan(&call.parameter)?;
+pub fn draw(server: &Server, call: &Call) -> Result<Page> {
+    let plan = server.plans.report(&call.parameter)?;
     let content = html! {
         h1 { (plan.name()) }
         div #plan .stack data-live {

@@ -9,15 +9,16 @@ use maud::{Markup, html};
 use super::layout::{self, Page, chip};
 use super::runs;
 use crate::api::{ArtifactView, Event, PathQuery, RunDetail, RunSummary};
-use crate::operator::run_path;
-use crate::server::daemon::{Daemon, Look};
+use crate::server::Server;
 use crate::server::http::Call;
+use crate::server::notices::run_path;
+use crate::server::runs::Look;
 use crate::system::files;
 use crate::system::net;
 
-pub fn draw(daemon: &Daemon, call: &Call) -> Result<Page> {
+pub fn draw(server: &Server, call: &Call) -> Result<Page> {
     let RunDetail { summary: run, artifacts, timeline, blind_spot, .. } =
-        daemon.run_detail(&daemon.resolve(&call.parameter)?, Look::AsItIs)?;
+        server.runs.detail(&server.runs.resolve(&call.parameter)?, Look::AsItIs)?;
     let (here, title) = (run_path(&run.run_id), runs::name(&run));
     let (unbuilt, others): (Vec<_>, Vec<_>) = artifacts.iter().partition(|artifact| artifact.state.holds());
     let content = html! {
@@ -53,11 +54,11 @@ pub fn draw(daemon: &Daemon, call: &Call) -> Result<Page> {
 }
 
 /// An artifact's evidence and last content, as text whatever it is.
-pub fn artifact(daemon: &Daemon, call: &Call) -> Result<Page> {
-    let (id, PathQuery { path }) = (daemon.resolve(&call.parameter)?, call.query()?);
-    let artifact = daemon.run_detail(&id, Look::AsItIs)?.artifacts.into_iter().find(|it| it.path == path);
+pub fn artifact(server: &Server, call: &Call) -> Result<Page> {
+    let (id, PathQuery { path }) = (server.runs.resolve(&call.parameter)?, call.query()?);
+    let artifact = server.runs.detail(&id, Look::AsItIs)?.artifacts.into_iter().find(|it| it.path == path);
     let artifact = artifact.ok_or_else(|| Error::not_found(format!("this run has no artifact {path}")))?;
-    let content = daemon.with_run(&id, Look::AsItIs, |open| open.content(&path))?;
+    let content = server.runs.with_run(&id, Look::AsItIs, |open| open.content(&path))?;
     let body = html! {
         p { (layout::path(&path)) }
         p.row { (chips(&artifact)) }

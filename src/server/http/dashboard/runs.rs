@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::layout::{self, Page, chip};
 use crate::api::RunSummary;
-use crate::operator::run_path;
-use crate::server::daemon::Daemon;
+use crate::server::Server;
 use crate::server::http::Call;
+use crate::server::notices::run_path;
 
 const PAGE_LENGTH: usize = 50;
 
@@ -19,8 +19,8 @@ struct Position {
     page: usize,
 }
 
-pub fn draw(daemon: &Daemon, call: &Call) -> Result<Page> {
-    let (runs, page) = (daemon.runs_as_stored()?, call.query::<Position>()?.page);
+pub fn draw(server: &Server, call: &Call) -> Result<Page> {
+    let (runs, page) = (server.runs.all_as_stored()?, call.query::<Position>()?.page);
     let shown: Vec<_> = runs.chunks(PAGE_LENGTH).nth(page).into_iter().flatten().collect();
     let content = html! {
         h1 { "Runs" }

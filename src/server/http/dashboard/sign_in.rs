@@ -8,7 +8,7 @@ use warp::http::{self, StatusCode, header};
 use super::decisions::Form;
 use super::layout::{self, Page};
 use super::{access, document};
-use crate::server::daemon::Daemon;
+use crate::server::Server;
 use crate::server::http::{Call, Response};
 
 #[derive(Deserialize)]
@@ -32,28 +32,28 @@ pub fn form(next: &str, problem: Option<&Error>) -> Response {
     document(page.framed(None), Some(problem.map_or(Kind::Unauthorized, |error| error.kind)))
 }
 
-pub fn by_ticket(daemon: &Daemon, call: &Call) -> Result<Response> {
+pub fn by_ticket(server: &Server, call: &Call) -> Result<Response> {
     match call.query::<Link>()?.ticket {
-        Some(ticket) => enter(daemon, call, "/", daemon.sign_in_by_ticket(&ticket)),
+        Some(ticket) => enter(server, call, "/", server.operator.sign_in_by_ticket(&ticket)),
         None => redirect("/", None),
     }
 }
 
-pub fn by_pin(daemon: &Daemon, call: &Call) -> Result<Response> {
+pub fn by_pin(server: &Server, call: &Call) -> Result<Response> {
     let form = Form::of(call);
     let next = form.one("next").filter(|next| next.starts_with("/dashboard/")).unwrap_or_else(|| "/".into());
-    enter(daemon, call, &next, daemon.sign_in_by_pin(form.one("pin").as_deref()))
+    enter(server, call, &next, server.operator.sign_in_by_pin(form.one("pin").as_deref()))
 }
 
-pub fn leave(daemon: &Daemon, call: &Call) -> Result<Response> {
-    access::session(call).map(|session| daemon.sign_out(session)).transpose()?;
-    redirect("/", Some(access::cookie(daemon, call, None)))
+pub fn leave(server: &Server, call: &Call) -> Result<Response> {
+    access::session(call).map(|session| server.operator.sign_out(session)).transpose()?;
+    redirect("/", Some(access::cookie(server, call, None)))
 }
 
-fn enter(daemon: &Daemon, call: &Call, next: &str, session: Result<String>) -> Result<Response> {
+fn enter(server: &Server, call: &Call, next: &str, session: Result<String>) -> Result<Response> {
     match session {
-        Ok(session) => redirect(next, Some(access::cookie(daemon, call, Some(&session)))),
-        Err(_) if access::is_signed_in(daemon, call)? => redirect(next, None),
+        Ok(session) => redirect(next, Some(access::cookie(server, call, Some(&session)))),
+        Err(_) if access::is_signed_in(server, call)? => redirect(next, None),
         Err(error) => Ok(form(next, Some(&error))),
     }
 }

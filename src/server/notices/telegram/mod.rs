@@ -6,36 +6,13 @@ mod intent;
 mod message;
 mod update;
 
-use donegate_rules::secret::Secret;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 pub use bot::Bot;
 pub use conversation::{Conversation, Runs, Unbuilt};
 pub use update::{Message, Update};
 
 use super::{Channel, Failure, Notice};
+use crate::config::TelegramSettings;
 use message::{Button, Press};
-
-/// Sends notices to a Telegram chat, where the operator can ratify. `donegate telegram setup` fills it in.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default, expecting = "an object with a `token`")]
-pub struct TelegramSettings {
-    /// The bot's token, from @BotFather. Empty turns Telegram off.
-    pub token: Secret,
-    /// The chat or group that notices go to.
-    pub chat_id: i64,
-    /// The one user who may ratify. With 0, nobody can, and no messages are read.
-    pub operator_user_id: i64,
-    /// The Bot API server.
-    pub api_base: String,
-}
-
-impl Default for TelegramSettings {
-    fn default() -> Self {
-        Self { token: Secret::default(), chat_id: 0, operator_user_id: 0, api_base: "https://api.telegram.org".into() }
-    }
-}
 
 impl TelegramSettings {
     /// Names the bot and the chat, and outlasts a change of the bot's token.

@@ -8,44 +8,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use donegate_rules::error::Result;
-use donegate_rules::secret::Secret;
 use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use self::api::{Api, Pauses, PullDiff, PullRequest};
 use super::kinship::Version;
 use super::{Findings, Question, Via, Visit};
+use crate::config::ForgeKind;
 use crate::server::evidence::blobs::Blobs;
 use crate::server::evidence::work;
 
 const REMEMBERED_DIFFS: usize = 2000;
-
-/// A forge that is not found by itself, or that needs a token of its own.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct ForgeSettings {
-    /// The host in the remote's URL, such as `git.example.com`.
-    pub host: String,
-    pub kind: ForgeKind,
-    /// The root of its REST API, where that is not the usual one for the host.
-    #[serde(default)]
-    pub api_url: Option<String>,
-    /// Sent to this forge alone.
-    #[serde(default)]
-    pub token: Option<Secret>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ForgeKind {
-    /// GitHub and GitHub Enterprise.
-    Github,
-    Gitea,
-    Forgejo,
-    /// Ask this host through git alone.
-    None,
-}
 
 #[derive(Default)]
 pub(super) struct Forges {

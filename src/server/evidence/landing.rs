@@ -1,0 +1,120 @@
+//! Asks the remotes about the artifacts that were pushed, with the run unlocked meanwhile.
+
+use donegate_rules::error::Result;
+use donegate_rules::verdict::{Artifact, Class, Clearance};
+use donegate_watchers::{Id, Repository};
+
+use super::Evidence;
+use super::landed::{Inquiry, Landing, NETWORK_BUDGET, Question, Remotes, has_branch_bound_to_url};
+use super::verification::VOUCHERS;
+use crate::server::runs::{Look, NewRun, OpenRun, RunTable};
+use crate::server::store::Batch;
+use crate::system::environment;
+
+const REMOTES: RunTable<Remotes> = RunTable::new("remotes");
+
+pub fn has_pushed_work(open: &OpenRun) -> bool {
+    let any = |test: fn(&Artifact) -> bool| open.ledger.holding().any(|(_, artifact)| test(artifact));
+    open.run.has_remote && (any(|it| it.pushed) || (any(|it| !it.committed.is_empty()) && may_push_unseen(open)))
+}
+
+/// Whether this repository pushes in a way that moves no tracking reference.
+fn may_push_unseen(open: &OpenRun) -> bool {
+    open.run.pushes_unseen || has_branch_bound_to_url(&open.run.territory.home.common_dir)
+}
+
+fn questions(open: &OpenRun) -> Result<Vec<Question>> {
+    let in_git = open.ledger.holding().filter(|(_, artifact)| artifact.pushed || !artifact.committed.is_empty());
+    in_git.map(|(path, artifact)| question(open, path, artifact)).collect()
+}
+
+fn question(open: &OpenRun, path: &str, artifact: &Artifact) -> Result<Question> {
+    // What is on disk may be somebody else's by now, which git has put there.
+    let (versions, uncommitted) = match &artifact.committed[..] {
+        [] => (std::slice::from_ref(&artifact.print.blob), open.content(path)?),
+        committed => (committed, None),
+    };
+    let free_names = artifact.former_paths.iter().filter(|name| open.ledger.artifact(name).is_none());
+    Ok(Question {
+        path: path.to_owned(),
+        other_names: free_names.cloned().collect(),
+        needs_code: open.has_been(artifact, |class| class == Class::Spec),
+        versions: versions.iter().map(Id::to_string).collect(),
+        uncommitted,
+    })
+}
+
+fn record_landing(open: &mut OpenRun, path: &str, landing: &Landing) {
+    let Some(artifact) = open.ledger.artifact(path) else { return };
+    if open.has_been(artifact, |class| class == Class::Spec) {
+        VOUCHERS.put(open.batch, &open.run.id, &artifact.number.to_string(), &landing.vouchers);
+    }
+    let (evidence, by_pull_request) = (landing.with_files(), landing.is_pull_request());
+    open.ledger.clear(path, Clearance::Landed { evidence, by_pull_request });
+    open.note(format!("{path} landed: {landing}"));
+    open.durable = true;
+}
+
+/// No watcher follows an ended run, so its tracking references are searched as they are now.
+fn find_later_pushes(open: &mut OpenRun) {
+    let Ok(repository) = Repository::open_as_it_is(&open.run.territory.home.common_dir) else { return };
+    let on_a_remote = |path: &str| repository.remote_tips().any(|tip| repository.blob_at(tip, path).is_some());
+    let unpushed = open.ledger.holding().filter(|(_, artifact)| !artifact.pushed).map(|(path, _)| path.to_owned());
+    for path in unpushed.filter(|path| on_a_remote(path)).collect::<Vec<_>>() {
+        open.ledger.mark_pushed(&path);
+    }
+}
+
+impl Evidence {
+    /// Notes the remotes as they are at a run's registration.
+    pub fn snapshot_remotes(&self, new: &mut NewRun) -> Result<()> {
+        let (home, env) = (&new.run.territory.home, environment::or_current(new.environment.clone()));
+        let remotes = Remotes::snapshot(&home.work_tree, &home.common_dir, &env)?;
+        (new.run.has_remote, new.run.pushes_unseen) = (!remotes.is_empty(), remotes.tracks_few_branches);
+        REMOTES.put(&mut new.rows, &new.run.id, "", &remotes);
+        Ok(())
+    }
+
+    /// Gives the run `to` the remotes of the run `from`.
+    pub fn copy_remotes(&self, batch: &mut Batch, from: &str, to: &str) -> Result<()> {
+        REMOTES.get(&self.store, from, "")?.inspect(|remotes| REMOTES.put(batch, to, "", remotes));
+        Ok(())
+    }
+
+    /// For a run, live or ended, that is not making a claim.
+    pub fn ask_remotes_if_pushed(&self, id: &str) -> Result<Vec<String>> {
+        let worth_asking = self.runs.with_run(id, Look::AsItIs, |open| {
+            if open.run.has_remote && !open.run.is_live() {
+                find_later_pushes(open);
+            }
+            Ok(has_pushed_work(open))
+        })?;
+        if worth_asking { self.ask_remotes(id) } else { Ok(Vec::new()) }
+    }
+
+    /// Clears what has landed. Returns what a hold should say of the rest.
+    pub fn ask_remotes(&self, id: &str) -> Result<Vec<String>> {
+        let remotes = REMOTES.get(&self.store, id, "")?.unwrap_or_default();
+        let (questions, commits, environment) = self.runs.with_run(id, Look::AsItIs, |open| {
+            Ok((questions(open)?, open.own_commits()?.into_iter().collect(), open.environment.clone()))
+        })?;
+        let env = environment::or_current(environment);
+        let forges = &self.settings.current().forges;
+        let inquiry = Inquiry {
+            remotes: &remotes,
+            questions: &questions,
+            commits: &commits,
+            env: &env,
+            forges,
+            budget: NETWORK_BUDGET,
+        };
+        let answer = self.landings.ask(&inquiry);
+        self.runs.with_run(id, Look::AsItIs, |open| {
+            answer.landed.iter().for_each(|(path, landing)| record_landing(open, path, landing));
+            Ok(())
+        })?;
+        let fork = remotes.note_on_fork().filter(|_| answer.landed.len() < questions.len());
+        let near_misses = answer.near_misses.into_iter().map(|(path, why)| format!("{path}: {why}"));
+        Ok(near_misses.chain(answer.problems).chain(fork).collect())
+    }
+}

@@ -1,0 +1,105 @@
+//! What only the operator may do: ratify a deferral, switch a run's gate, acknowledge an item.
+
+use std::collections::BTreeSet;
+
+use donegate_rules::error::{Error, Result};
+use donegate_rules::verdict::Clearance;
+use donegate_rules::verdict::wording::{count, inline};
+use jiff::Timestamp;
+
+use super::Operator;
+use crate::api::{Acknowledged, Acknowledgement, Overridden, Override, Ratification, Ratified};
+use crate::server::runs::{Look, OpenRun};
+use crate::server::store::Batch;
+
+const MAX_REASON_CHARS: usize = 500;
+
+impl Operator {
+    /// `run` is a topic or a run id.
+    pub fn ratify(&self, run: &str, request: Ratification) -> Result<Ratified> {
+        self.check_pin(request.pin.as_deref())?;
+        self.runs.with_run(&self.runs.resolve(run)?, Look::Current, |open| {
+            let ratified = choose(open.ledger.unbuilt().paths, request.artifacts, request.all, "an unbuilt artifact")?;
+            self.defer(open, &ratified, "the operator with the PIN")?;
+            Ok(Ratified { ratified })
+        })
+    }
+
+    /// Defers artifacts that hold, and closes the items that this settles.
+    pub(super) fn defer(&self, open: &mut OpenRun, paths: &[String], by: &str) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let clearance = Clearance::Ratified { by: by.to_owned(), at: Timestamp::now() };
+        paths.iter().for_each(|path| open.ledger.clear(path, clearance.clone()));
+        open.run.ratifications += 1;
+        open.durable = true;
+        open.note(format!("Deferral of {} ratified by {by}", count(paths.len(), "artifact")));
+        self.attention.open()?.iter().for_each(|item| open.close_if_settled(item));
+        Ok(())
+    }
+
+    pub fn override_gate(&self, run: &str, Override { pin, enabled, reason }: Override) -> Result<Overridden> {
+        self.check_pin(pin.as_deref())?;
+        if !(1..=MAX_REASON_CHARS).contains(&reason.trim().chars().count()) {
+            return Err(Error::bad_input(format!(
+                "an override needs a reason, of at most {MAX_REASON_CHARS} characters"
+            ))
+            .hint("say in a few words why the gate is switched"));
+        }
+        self.runs.with_run(&self.runs.resolve(run)?, Look::AsItIs, |open| {
+            if !open.run.is_live() {
+                return Err(
+                    Error::conflict(format!("run {} has ended", open.run.id)).hint("ratify what it left instead")
+                );
+            }
+            if enabled && open.run.tripped_on.is_some() {
+                return Err(
+                    Error::conflict("the breaker has tripped, so this run's gate stays off").hint("start a new run")
+                );
+            }
+            (open.run.gate_enabled, open.durable) = (enabled, true);
+            let position = if enabled { "on" } else { "off" };
+            open.note(format!("The operator turned the gate {position}: {}", inline(reason.trim())));
+            Ok(Overridden { ok: true, enabled })
+        })
+    }
+
+    /// It passes over the items that must stay open, and refuses if that leaves none.
+    pub fn acknowledge(&self, request: Acknowledgement) -> Result<Acknowledged> {
+        self.check_pin(request.pin.as_deref())?;
+        let open = self.attention.open()?;
+        let ids = open.iter().map(|item| item.id.clone()).collect();
+        let chosen = choose(ids, request.ids, request.all, "an open attention item")?;
+        let (mut acknowledged, mut refusal) = (Vec::new(), Ok(()));
+        for item in open.into_iter().filter(|item| chosen.binary_search(&item.id).is_ok()) {
+            match self.attention.ensure_may_close(&item) {
+                Ok(()) => acknowledged.push(item.id),
+                refused => refusal = refused,
+            }
+        }
+        if acknowledged.is_empty() {
+            refusal?;
+        }
+        let mut batch = Batch::default();
+        acknowledged.iter().for_each(|id| self.attention.close(&mut batch, id));
+        self.store.commit(batch)?;
+        Ok(Acknowledged { acknowledged })
+    }
+}
+
+/// What a decision covers: all that is `open`, or what is `named`, if every one of those is open.
+/// `what` describes something open, such as "an unbuilt artifact".
+fn choose(open: Vec<String>, named: Vec<String>, all: bool, what: &str) -> Result<Vec<String>> {
+    let (open, named) = (BTreeSet::from_iter(open), BTreeSet::from_iter(named));
+    match (all, named.is_empty(), named.difference(&open).next()) {
+        (true, true, _) => Ok(Vec::from_iter(open)),
+        (false, false, None) => Ok(Vec::from_iter(named)),
+        (false, false, Some(stray)) => {
+            Err(Error::bad_input(format!("{stray} is not {what} now, so nothing was changed"))
+                .hint("look at the list again, and name only what is on it"))
+        }
+        (false, true, _) => Err(Error::bad_input("nothing was chosen").hint(format!("choose {what}, or all"))),
+        (true, false, _) => Err(Error::bad_input("both a list and `all` were given").hint("give one of them")),
+    }
+}

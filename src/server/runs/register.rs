@@ -1,0 +1,176 @@
+//! Starts a run: takes stock of its roots, and has them watched.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use donegate_rules::error::{Error, Result};
+use donegate_rules::verdict::ledger::Baseline;
+use donegate_rules::verdict::{Classes, Run};
+use donegate_watchers::{Checkout, Mark, Observation, Rescan, RootId, file_clock};
+
+use super::project::Project;
+use super::records::{INNER, Record, SESSIONS, START, Start, TOPICS, WATCHED};
+use super::registrant::{REGISTRANT, Registrant};
+use super::scope::Scope;
+use super::tracker::Tracker;
+use super::watch::{Asker, Watch};
+use super::{Look, Runs, new_run};
+use crate::agents::Binding;
+use crate::api::{Registered, Registration, RunSummary};
+use crate::config::Settings;
+use crate::server::store::Batch;
+use crate::system::environment::Environment;
+
+const MAX_LIVE_RUNS: usize = 1_000;
+
+/// A run that has been read from its registration, and is not watched yet.
+pub struct NewRun {
+    pub run: Run,
+    pub clamped: bool,
+    pub environment: Option<Arc<Environment>>,
+    /// Stored together with the run.
+    pub rows: Batch,
+    classes: Arc<Classes>,
+    request: Registration,
+}
+
+impl Runs {
+    pub fn prepare(&self, mut request: Registration) -> Result<NewRun> {
+        new_run::validate(&request)?;
+        let checkout = Checkout::discover(&request.work_dir)?;
+        if checkout.work_tree.to_str().and(checkout.git_dir.to_str()).is_none() {
+            return Err(Error::bad_input("the repository's own path is not UTF-8").hint("rename the folder"));
+        }
+        let settings = Settings::of_project(&self.home, request.settings_dir.as_ref().unwrap_or(&checkout.work_tree))?;
+        let classes = self.classes.get(&settings.classes)?;
+        let (run, clamped) = self.new_run(&request, checkout, &settings, &classes)?;
+        let environment = request.environment.take().map(Arc::new);
+        Ok(NewRun { run, clamped, environment, rows: Batch::default(), classes, request })
+    }
+
+    /// `finish` is the last step before the run counts as registered. It gets the run's id.
+    pub fn register(self: &Arc<Self>, new: NewRun, finish: impl FnOnce(&str) -> Result<()>) -> Result<Registered> {
+        if self.live().len() >= MAX_LIVE_RUNS {
+            return Err(Error::conflict(format!("{MAX_LIVE_RUNS} runs are live, which is the limit")).hint("end some"));
+        }
+        let (id, topic, clamped) = (new.run.id.clone(), new.run.topic.clone(), new.clamped);
+        self.registry.reserve(&topic, &id)?;
+        let summary = self.begin(new, finish).inspect_err(|_| self.registry.free(&topic, &id))?;
+        tracing::info!(run = id, "registered");
+        Ok(Registered { run_id: id, end_at: summary.end_at, clamped, run: summary })
+    }
+
+    fn begin(self: &Arc<Self>, new: NewRun, finish: impl FnOnce(&str) -> Result<()>) -> Result<RunSummary> {
+        let NewRun { run, environment, rows, classes, request, .. } = new;
+        let home = run.territory.home.clone();
+        loop {
+            let project = self.registry.project(self, &home.common_dir)?;
+            let mut watch = project.watch.lock();
+            if watch.closed {
+                continue;
+            }
+            // A project that is left empty is closed by its thread.
+            let mut tracker = self.take_stock(&mut watch, run, classes, &request).inspect_err(|_| project.wake())?;
+            tracker.environment = environment;
+            let Run { id, topic, session, .. } = tracker.record.run.clone();
+            watch.batch.put(&WATCHED, &id, &());
+            watch.batch.put(&TOPICS, &topic, &id);
+            session.inspect(|session| watch.batch.put(&SESSIONS, session, &id));
+            if let Some((pid, environment)) = request.environment_pid.zip(tracker.environment.as_deref()) {
+                REGISTRANT.put(&mut watch.batch, &id, "", &Registrant::new(pid, environment));
+            }
+            if let Some(outer) =
+                request.parent_run_id.filter(|outer| !request.confined && self.has_run(outer).unwrap_or(false))
+            {
+                INNER.put(&mut watch.batch, &outer, &id, &());
+            }
+            watch.batch.extend(rows);
+            self.enrol(&project, &mut watch, tracker);
+            drop(watch);
+            let look = if request.handed_on.is_empty() { Look::AsItIs } else { Look::Current };
+            let stored = self.with_run(&id, look, |open| {
+                open.note("Registered");
+                open.run.session.iter().try_for_each(|session| Binding::of(&self.home, session).bind(&id))?;
+                open.durable = true;
+                Ok(open.summary())
+            });
+            let stored = stored.and_then(|summary| finish(&id).map(|()| summary));
+            // Only now, or the reply would wait while the thread warms up for the first claim.
+            project.wake();
+            // A run that the caller was not told of must not keep its topic.
+            return stored.inspect_err(|_| _ = self.with_run(&id, Look::AsItIs, |open| open.end("not-stored")));
+        }
+    }
+
+    /// Scans the run's roots, and records what is in them as not its work.
+    fn take_stock(
+        &self,
+        watch: &mut Watch,
+        mut run: Run,
+        classes: Arc<Classes>,
+        request: &Registration,
+    ) -> Result<Tracker> {
+        let (handed_on, ignore_files_in) = (&request.handed_on, request.settings_dir.clone());
+        let home = run.territory.home.clone();
+        if let Ok(watcher) = &mut watch.watcher {
+            watcher.reload()?;
+        }
+        let repository = watch.open_watcher(self)?.home();
+        if !repository.has_work_tree(&home) {
+            return Err(donegate_watchers::Error::Bare(home.common_dir).into());
+        }
+        let mut scope = Scope {
+            territory: Arc::new(run.territory.clone()),
+            classes,
+            ignore: repository.global_ignore_rules(),
+            ignore_files_in,
+        };
+        watch.pin(Some(&home));
+        let homes = watch.homes();
+        watch.open_watcher(self)?.rescan(Rescan::RenewingWatches, |root| run.territory.may_claim(root, &homes));
+        // The other runs decide their young files now, while this work tree is not yet a neighbour's.
+        let seen = watch.refresh(self, Asker::Everybody, Some(&mut scope)).unwrap_or_default();
+
+        let needs_no_new_watch = watch.trackers.values().all(|tracker| tracker.scope.looks_like(&scope));
+        let watcher = watch.open_watcher(self)?;
+        if !needs_no_new_watch {
+            watcher.rescan(Rescan::RenewingWatches, |root| {
+                run.territory.covers(root) && !run.territory.may_claim(root, &homes)
+            });
+        }
+        let (_, repository) = watcher.root(&home.id).ok_or_else(|| Error::failed("the work tree has vanished"))?;
+        let strangers = watcher.checkouts().filter(|checkout| checkout.common_dir != home.common_dir);
+        run.territory.bystanders = strangers.map(|checkout| checkout.id.clone()).collect();
+        run.start_commit = repository.head(&home.id);
+        scope.territory = Arc::new(run.territory.clone());
+        let time = file_clock();
+        let baseline = Baseline { files: files_in_scope(seen, &scope, handed_on), time: Some(time) };
+        let mut mark = Mark::new(repository, time);
+        request.forework.iter().for_each(|forework| mark.allow_for_tries(&forework.kept));
+        let start = Start { baseline, mark, ignore: scope.ignore.sources().clone() };
+        let mut record = Record::new(run, start.baseline.clone());
+        for (path, class) in handed_on.iter().filter_map(|path| Some((path, scope.class_of(path)?))) {
+            record.ledger.take_over(path, class, repository.empty_fingerprint(), record.run.started_at);
+        }
+        let mut tracker = Tracker::new(record, scope, &start.mark);
+        tracker.read_drafts(watcher);
+        if !handed_on.is_empty() {
+            // They are on disk already, so no event will tell of them.
+            watcher.rescan(Rescan::RenewingWatches, |root| root.id == home.id);
+        }
+        START.put(&mut watch.batch, &tracker.record.run.id, "", &start);
+        Ok(tracker)
+    }
+
+    pub(super) fn enrol(&self, project: &Arc<Project>, watch: &mut Watch, mut tracker: Tracker) {
+        tracker.record.store(&mut watch.batch);
+        self.registry.insert(&tracker.record.run, tracker.scope.territory.clone(), project.clone());
+        watch.trackers.insert(tracker.record.run.id.clone(), tracker);
+    }
+}
+
+fn files_in_scope(seen: Observation, scope: &Scope, handed_on: &[String]) -> BTreeMap<RootId, BTreeSet<String>> {
+    let whole = seen.trees.into_iter().filter(|tree| tree.swept.contains(""));
+    let of_interest = |path: &String| scope.class_of(path).is_some() && !handed_on.contains(path);
+    whole.map(|tree| (tree.root, tree.present.into_iter().filter(of_interest).collect())).collect()
+}
