@@ -85,7 +85,10 @@ impl Reader {
             let head = name.get(..=parent.len()).unwrap_or(name);
             let head = self.exports.get(head).map_or(head, |target| target.get(..=parent.len()).unwrap_or(target));
             let is_module = head.len() > parent.len() && self.modules.contains(head);
-            head.iter().take(parent.len()).eq(parent).then(|| if is_module { head[parent.len()].clone() } else { "self".into() })
+            head.iter()
+                .take(parent.len())
+                .eq(parent)
+                .then(|| if is_module { head[parent.len()].clone() } else { "self".into() })
         };
         let mut imports = Imports::new();
         for Mention { by, of, file } in &self.mentions {
@@ -99,7 +102,9 @@ impl Reader {
 
 impl Visit<'_> for Reader {
     fn visit_item_mod(&mut self, item: &syn::ItemMod) {
-        let is_for_tests = |it: &syn::Attribute| it.path().is_ident("cfg") && it.parse_args::<syn::Ident>().is_ok_and(|it| it == "test");
+        let is_for_tests = |it: &syn::Attribute| {
+            it.path().is_ident("cfg") && it.parse_args::<syn::Ident>().is_ok_and(|it| it == "test")
+        };
         if item.attrs.iter().any(is_for_tests) {
             return;
         }

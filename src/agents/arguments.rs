@@ -32,6 +32,11 @@ impl Arguments {
             if word == "--" {
                 operands.extend_from_slice(&words[next..]);
                 break;
+            } else if let Some((name, value)) =
+                word.split_at_checked(2).filter(|(name, value)| !value.is_empty() && lists(grammar.one_value, name))
+            {
+                let value = Some(value.strip_prefix('=').unwrap_or(value).to_owned());
+                options.push(Given { name: name.to_owned(), value, span: start..next });
             } else if !is_option(word) {
                 operands.push(word.clone());
             } else if let Some((name, value)) = word.split_once('=') {

@@ -23,6 +23,8 @@ pub(super) const CLI: Cli = Cli {
         many_values: "--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file \
             --mcp-config --tools",
     },
+    folder: "",
+    more_folders: "--add-dir",
     headless: &["--print", "--permission-mode", "acceptEdits"],
     prompt: |arguments| arguments.operands.last().cloned(),
     judge,

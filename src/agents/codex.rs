@@ -21,6 +21,8 @@ pub(super) const CLI: Cli = Cli {
             --remote-auth-token-env -s --sandbox --thread-source --base --commit --title",
         many_values: "-i --image",
     },
+    folder: "-C --cd",
+    more_folders: "--add-dir",
     headless: &["exec", "--sandbox", "workspace-write", "-"],
     prompt,
     judge,

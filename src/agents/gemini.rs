@@ -31,6 +31,8 @@ pub(super) const CLI: Cli = Cli {
             --resume --session-file --session-id -w --worktree",
         many_values: "",
     },
+    folder: "",
+    more_folders: "--include-directories",
     headless: &["--skip-trust", "--approval-mode", "auto_edit"],
     prompt: |arguments| {
         let option = arguments.value("-p --prompt -i --prompt-interactive");

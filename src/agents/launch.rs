@@ -5,7 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use donegate_rules::error::{Context, Result};
+use donegate_rules::error::{Context, Error, Result};
+use donegate_watchers::Checkout;
 use serde_json::Value;
 
 use super::arguments::{Arguments, Grammar};
@@ -21,6 +22,8 @@ pub const ATTACHED_VARIABLE: &str = "DONEGATE_ATTACHED";
 const CLIS: [&Cli; 3] = [&claude::CLI, &codex::CLI, &gemini::CLI];
 /// Programs that run the rest of their command line.
 const WRAPPERS: [&str; 8] = ["env", "timeout", "gtimeout", "nice", "nohup", "time", "caffeinate", "systemd-inhibit"];
+/// How `env` is told to start its command in another folder.
+const CHANGE_FOLDER: Grammar = Grammar { one_value: "-C --chdir", many_values: "" };
 const PACKAGE_RUNNERS: [&str; 3] = ["npx", "bunx", "pnpx"];
 
 /// How one agent's command line is read and extended.
@@ -28,6 +31,10 @@ pub(super) struct Cli {
     pub agent: Agent,
     pub package: &'static str,
     pub grammar: Grammar,
+    /// The options that name the folder that it works in.
+    pub folder: &'static str,
+    /// The options that let it write in further folders.
+    pub more_folders: &'static str,
     /// Makes it take a prompt on standard input and edit its folder, with nobody to ask.
     pub headless: &'static [&'static str],
     pub prompt: fn(&Arguments) -> Option<String>,
@@ -103,10 +110,40 @@ impl Launch {
         (self.cli.prompt)(&self.arguments).filter(|prompt| !prompt.trim().is_empty())
     }
 
+    /// The folder that the agent will work in, when the command is started in `here`.
+    pub fn work_folder(&self, here: &Path) -> Result<PathBuf> {
+        let folder = here.join(self.unwrapped().0).join(self.arguments.value(self.cli.folder).unwrap_or_default());
+        folder.canonicalize().map_err(|error| {
+            Error::bad_input(format!("the agent is to work in {}: {error}", folder.display())).hint("check the path")
+        })
+    }
+
+    /// The folder that the wrappers change to, and the words up to the agent's name less those that do so.
+    fn unwrapped(&self) -> (PathBuf, Vec<String>) {
+        let mut words: Vec<_> = self.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let wrappers = Arguments::parse(&words, &CHANGE_FOLDER);
+        let changes = || wrappers.all(CHANGE_FOLDER.one_value);
+        changes().rev().for_each(|given| _ = words.drain(given.span.clone()));
+        (changes().filter_map(|given| given.value.as_ref()).collect(), words)
+    }
+
+    /// A run has one repository, so what the agent may write in others is not seen.
+    fn other_repositories(&self, here: &Path) -> Vec<PathBuf> {
+        let Some(own) = self.work_folder(here).ok().and_then(|folder| Checkout::discover(&folder).ok()) else {
+            return Vec::new();
+        };
+        let words = self.arguments.all(self.cli.more_folders).flat_map(|given| &self.words[given.span.clone()]);
+        let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
+        let folders = words.iter().flat_map(|word| word.split([',', '='])).map(|word| here.join(word));
+        let checkouts = folders.filter(|folder| folder.is_dir()).filter_map(|folder| Checkout::discover(&folder).ok());
+        checkouts.filter(|other| other.common_dir != own.common_dir).map(|other| other.work_tree).collect()
+    }
+
     /// A judge command that asks the same program and model, headless, with no tools or hooks.
     pub fn judge(&self) -> String {
         // The judge runs in an empty folder.
-        let program = self.program.iter().map(|word| quote(&anchored(&word.to_string_lossy())));
+        let (folder, words) = self.unwrapped();
+        let program = words.iter().map(|word| quote(&anchored(&folder, word)));
         (self.cli.judge)(&program.collect::<Vec<_>>().join(" "), &self.arguments)
     }
 
@@ -116,14 +153,24 @@ impl Launch {
         if let Some(home) = std::env::var_os(HOME_VARIABLE).and_then(|home| std::path::absolute(home).ok()) {
             launcher = format!("env {HOME_VARIABLE}={} {launcher}", quote(&home.to_string_lossy()));
         }
+        let unwatched = |other: &PathBuf| {
+            format!(
+                "the agent may also write in {}, which this run does not watch; `donegate start` there does",
+                other.display()
+            )
+        };
         let mut attachment = Attachment {
-            warnings: Vec::new(),
+            warnings: self.other_repositories(folder).iter().map(unwatched).collect(),
             run: run.to_owned(),
             program: self.program.clone(),
             words: self.words.clone(),
             files: Vec::new(),
         };
-        (self.cli.attach)(&self.arguments, &Site { run, folder, launcher }, &mut attachment)?;
+        (self.cli.attach)(
+            &self.arguments,
+            &Site { run, folder: &folder.join(self.unwrapped().0), launcher },
+            &mut attachment,
+        )?;
         Ok(attachment)
     }
 }
@@ -154,8 +201,8 @@ fn file_name(word: &str) -> &str {
 }
 
 /// The absolute form of a word that is a relative path to a file, else the word.
-fn anchored(word: &str) -> String {
-    let path = std::path::absolute(word).ok().filter(|path| word.contains('/') && path.is_file());
+fn anchored(folder: &Path, word: &str) -> String {
+    let path = std::path::absolute(folder.join(word)).ok().filter(|path| word.contains('/') && path.is_file());
     path.map_or_else(|| word.to_owned(), |path| path.to_string_lossy().into_owned())
 }
 
@@ -229,6 +276,7 @@ mod tests {
     fn the_judge_keeps_the_model_and_none_of_the_freedoms() {
         let judge = launch("codex exec -m o3 -c model_provider=x -c sandbox_mode=y --yolo 'fix it'").unwrap().judge();
         assert!(judge.starts_with("codex exec -m o3 -c 'model_provider=x' --"), "{judge}");
+        assert!(launch("env -C app A=1 codex -C src").unwrap().judge().starts_with("env 'A=1' codex exec --"));
         assert!(["sandbox_mode", "yolo", "fix it"].iter().all(|word| !judge.contains(word)), "{judge}");
     }
 }

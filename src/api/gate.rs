@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use donegate_rules::time::Rfc3339;
-use donegate_rules::verdict::Arrival;
 use donegate_rules::verdict::wording::CHECK_UNAVAILABLE;
+use donegate_rules::verdict::{Arrival, CommandEnd};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -92,6 +92,8 @@ pub struct Claim {
     pub session_id: Option<String>,
     /// The agent's last words, for the judge.
     pub transcript_tail: Option<String>,
+    /// The agent's final message, for the operator. By default the end of `transcriptTail`.
+    pub last_words: Option<String>,
     /// Sent by a stop hook, so that one stop is counted once.
     pub stop: Option<Arrival>,
     /// First hold the ceremony for each artifact that is ready for it.
@@ -142,6 +144,8 @@ pub struct RunEnd {
     /// From the holder of the run's lease: its command has exited.
     #[serde(default)]
     pub command_exited: bool,
+    /// How that command ended.
+    pub command: Option<CommandEnd>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use donegate_rules::time::Rfc3339;
-use donegate_rules::verdict::{Class, State};
+use donegate_rules::verdict::{Class, CommandEnd, Outcome, State};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -44,7 +44,16 @@ pub struct RunSummary {
     #[schemars(with = "Option<Rfc3339>")]
     pub ended_at: Option<Timestamp>,
     pub end_reason: Option<String>,
-    /// Whether the last claim was met.
+    pub outcome: Outcome,
+    /// The outcome as every screen words it.
+    pub outcome_text: String,
+    /// How its command ended, unless that was stopped or there was none.
+    pub command: Option<CommandEnd>,
+    /// The end of what the agent last said.
+    pub last_words: Option<String>,
+    /// How many things are shown at its end, though they do not hold.
+    pub listed: usize,
+    /// For a live run, whether its last claim was met. For an ended one, whether its outcome is `met`.
     pub met: bool,
     pub gate_enabled: bool,
     pub breaker_tripped: bool,

@@ -1,4 +1,5 @@
 use donegate_rules::error::Result;
+use donegate_rules::verdict::CommandEnd;
 
 use super::target::Target;
 use super::ui::{self, Format};
@@ -37,8 +38,13 @@ pub fn end(client: &Client, run: &RunSummary, reason: &str) -> Result<RunDetail>
 }
 
 /// Ends the run of a command that has exited, or reports what that made after somebody else ended it.
-pub fn after_command(client: &Client, run: &RunSummary, reason: &str) -> Result<RunDetail> {
-    send(client, run, reason, RunEnd { command_exited: true, ..RunEnd::default() })
+pub fn after_command(
+    client: &Client,
+    run: &RunSummary,
+    reason: &str,
+    command: Option<CommandEnd>,
+) -> Result<RunDetail> {
+    send(client, run, reason, RunEnd { command_exited: true, command, ..RunEnd::default() })
 }
 
 /// Ends the runs that were started inside one whose command has exited, unless they have a command of their own
@@ -48,7 +54,7 @@ pub fn inner_runs(client: &Client, outer: &RunDetail) -> Result<Vec<RunDetail>> 
     for id in &outer.inner_runs {
         let inner = client.run(id)?.summary;
         if !Lease::is_held(&Lease::named(&client.home, &inner.topic_id)) {
-            let inner = after_command(client, &inner, "the run around it has ended")?;
+            let inner = after_command(client, &inner, "the run around it has ended", None)?;
             let further = inner_runs(client, &inner)?;
             loud.extend(Some(inner).filter(|inner| inner.summary.unbuilt > 0).into_iter().chain(further));
         }

@@ -6,7 +6,6 @@ use donegate_rules::error::Result;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::approval;
-use super::target::current_dir;
 use super::ui::{self, inline};
 use crate::api::{Registered, Registration, Topic};
 use crate::client::Client;
@@ -42,14 +41,14 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn registration(self, client: &Client, topic: String) -> Result<Registration> {
+    pub fn registration(self, client: &Client, topic: String, folder: &Path) -> Result<Registration> {
         if self.check.is_empty() {
-            approval::for_project(&client.home, &current_dir()?, self.trust)?;
+            approval::for_project(&client.home, folder, self.trust)?;
         }
         Ok(Registration {
             topic_id: Topic(topic),
             condition: self.condition.unwrap_or_else(|| DEFAULT_CONDITION.to_owned()),
-            work_dir: current_dir()?,
+            work_dir: folder.to_owned(),
             declared_deliverables: self.declare,
             end_at: self.end_at,
             environment: Some(crate::system::environment::current()),
@@ -68,6 +67,7 @@ pub fn mint_topic() -> Result<String> {
 }
 
 pub fn register(client: &Client, registration: &Registration) -> Result<Registered> {
+    client.replace_a_more_limited_server()?;
     super::pin::mint_if_missing()?;
     let registered: Registered =
         ui::progress("Reading the repository", || client.post("/autonomous/register", registration))?;

@@ -1,24 +1,24 @@
 //! A run and its artifacts, as people read them.
 
-use donegate_rules::verdict::State;
+use donegate_rules::verdict::{Outcome, State};
 
-use super::ui::{self, count, inline, style};
+use super::ui::{self, inline, style};
 use crate::api::{ArtifactView, RunDetail, RunSummary};
 
 /// A few words on where a run stands.
 pub fn standing(run: &RunSummary) -> String {
-    let words = match &run.end_reason {
-        Some(_) if run.met && run.breaker_tripped => "ended by the breaker".to_owned(),
-        Some(_) if run.met => "met".to_owned(),
-        Some(reason) => format!("ended ({})", inline(reason)),
-        None if run.breaker_tripped => "live, breaker tripped".to_owned(),
-        None if run.consecutive_holds > 0 => format!("live, held {} of {}", run.consecutive_holds, run.breaker_k),
-        None => "live".to_owned(),
+    let words = match run.outcome {
+        Outcome::Live if run.breaker_tripped => "live, breaker tripped".to_owned(),
+        Outcome::Live if run.consecutive_holds > 0 => {
+            format!("live, held {} of {}", run.consecutive_holds, run.breaker_k)
+        }
+        _ => run.outcome_text.clone(),
     };
-    match (run.unbuilt, run.met) {
-        (1.., _) => style(words).yellow().to_string(),
-        (0, true) => style(words).green().to_string(),
-        (0, false) => words,
+    match run.outcome {
+        Outcome::Met => style(words).green().to_string(),
+        Outcome::Live if run.unbuilt == 0 => words,
+        Outcome::Live => style(words).yellow().to_string(),
+        _ => style(words).red().bold().to_string(),
     }
 }
 
@@ -31,21 +31,18 @@ pub fn artifacts(run: &RunDetail) -> String {
     table.lines().map(|line| format!("\n  {line}")).chain(blind).collect()
 }
 
-/// What is printed when a run is over, whoever ended it.
+/// What is printed when a run is over, whoever ended it. Its last line is the outcome.
 pub fn ending(run: &RunDetail) -> String {
-    let RunSummary { topic_id, unbuilt, .. } = &run.summary;
-    let left = match unbuilt {
-        0 => "nothing is left unbuilt".to_owned(),
-        _ => style(format!("{} left unbuilt", count(*unbuilt, "artifact"))).red().bold().to_string(),
-    };
-    let mut text = ui::ours(format_args!("{} {}: {left}{}", inline(topic_id), standing(&run.summary), artifacts(run)));
+    let RunSummary { topic_id, unbuilt, listed, .. } = &run.summary;
+    let mut text = artifacts(run);
     if *unbuilt > 0 {
         text.push_str("\n`donegate explain PATH` gives the evidence for each.");
     }
     if run.artifacts.iter().any(|artifact| artifact.deleted && artifact.state.holds()) {
         text.push_str(" `donegate restore PATH` brings back a deleted one.");
     }
-    text
+    let outcome = Outcome::summarise(&standing(&run.summary), *unbuilt, *listed);
+    format!("{text}\n{}", ui::ours(format_args!("{} {outcome}", inline(topic_id)))).trim_start_matches('\n').to_owned()
 }
 
 pub fn state(artifact: &ArtifactView) -> String {

@@ -40,7 +40,7 @@ impl Args {
         let mode = if content.starts_with(b"#!") { 0o777 } else { 0o666 };
         let written = fs::create_dir_all(destination.parent().unwrap_or(&work_tree))
             .and_then(|()| File::options().write(true).create_new(true).mode(mode).open(&destination))
-            .and_then(|mut file| file.write_all(&content));
+            .and_then(|mut file| file.write_all(&content).inspect_err(|_| _ = fs::remove_file(&destination)));
         if written.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
             let error = Error::conflict(format!("{} exists, and was left as it is", destination.display()));
             return Err(error.hint("move it away first, or see the kept content with --print"));

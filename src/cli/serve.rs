@@ -2,7 +2,7 @@ use donegate_rules::error::{Kind, Result};
 
 use super::Exit;
 use super::service::JournalFormat;
-use crate::server::process::{DEFAULT_ADDRESS, serve};
+use crate::server::process::{Start, serve};
 use crate::system::home::Home;
 use crate::system::server_process;
 
@@ -38,15 +38,15 @@ impl Args {
             // This fails only for the leader of a process group, which has no need of it.
             let _ = rustix::process::setsid();
         }
-        let addresses = match &self.listen {
-            Some(address) => vec![address.as_str()],
-            None if self.service || self.detached => vec![DEFAULT_ADDRESS, "127.0.0.1:0"],
-            None => vec![DEFAULT_ADDRESS],
-        };
         let home = Home::locate()?;
+        let start = Start {
+            listen: self.listen.as_deref(),
+            takes_any_port: self.service || self.detached,
+            is_by_a_command: self.detached,
+        };
         let mut takeovers = 0..if self.service { TAKEOVERS } else { 0 };
         loop {
-            match serve(home.clone(), &addresses) {
+            match serve(home.clone(), &start) {
                 Err(error) if error.kind == Kind::Conflict && takeovers.next().is_some() => {
                     tracing::info!("taking over: {}", error.cause);
                     server_process::stop(&home)?;

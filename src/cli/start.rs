@@ -2,6 +2,7 @@ use donegate_rules::error::Result;
 
 use super::Exit;
 use super::registration::{self, Setup};
+use super::target::current_dir;
 use super::ui::Format;
 use crate::agents::enclosing_session;
 use crate::api::Registration;
@@ -32,7 +33,7 @@ impl Args {
         let topic = self.topic.map_or_else(registration::mint_topic, Ok)?;
         let session_id = self.session.or_else(enclosing_session);
         let client = Client::new()?;
-        let registration = Registration { session_id, ..self.setup.registration(&client, topic)? };
+        let registration = Registration { session_id, ..self.setup.registration(&client, topic, &current_dir()?)? };
         self.format.print(&registration::register(&client, &registration)?, registration::summary)?;
         Ok(Exit::Done)
     }

@@ -1,5 +1,6 @@
 //! Runs the user's command on the user's terminal, and stops it when the run must stop.
 
+use std::cell::OnceCell;
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
@@ -7,65 +8,98 @@ use std::time::{Duration, Instant};
 
 use donegate_rules::error::{Context, Error, Result};
 use donegate_rules::verdict::Ending;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use jiff::Timestamp;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 use signal_hook::iterator::Signals;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
 
+use crate::api::RunSummary;
 use crate::client::Client;
 
 /// Ctrl-C reaches the command too. It gets this long to act on that before it is told to end.
 const AFTER_INTERRUPT: Duration = Duration::from_secs(1);
 const BEFORE_KILL: Duration = Duration::from_secs(5);
 
-pub enum Outcome {
-    Exited(ExitStatus),
-    /// By a signal to donegate, the emergency stop, or the end of the run's time.
-    Stopped,
-}
-
 enum Event {
     Exited(std::io::Result<ExitStatus>),
     /// Other work than the command has its result.
     Finished,
-    Signalled,
-    RunStopped,
+    /// With the reason for the run's end.
+    Stop(&'static str),
 }
 
 pub struct Supervisor {
     events: Receiver<Event>,
     sender: Sender<Event>,
+    stopped: OnceCell<&'static str>,
 }
 
 impl Supervisor {
     /// From here on a signal no longer ends this process, so the run always gets its end.
     pub fn new() -> Result<Self> {
         let (sender, events) = mpsc::channel();
-        let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).context("cannot handle signals")?;
+        let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGUSR1]).context("cannot handle signals")?;
+        let reason = |signal| if signal == SIGUSR1 { Ending::EMERGENCY_STOP } else { Ending::INTERRUPTED };
         let on_signal = sender.clone();
-        thread::spawn(move || signals.forever().try_for_each(|_| on_signal.send(Event::Signalled)));
-        Ok(Self { events, sender })
+        thread::spawn(move || signals.forever().try_for_each(|signal| on_signal.send(Event::Stop(reason(signal)))));
+        Ok(Self { events, sender, stopped: OnceCell::new() })
     }
 
     /// Waits on the server for the run to be stopped, and so also brings back a server that has died.
-    pub fn follow(&self, client: &Client, run_id: &str) {
-        let (client, sender, run_id) = (client.clone(), self.sender.clone(), run_id.to_owned());
+    /// The run's time is kept here too, for a server that hangs.
+    pub fn follow(&self, client: &Client, run: &RunSummary) {
+        let (client, sender, run_id) = (client.clone(), self.sender.clone(), run.run_id.clone());
         thread::spawn(move || {
-            if [Ending::EMERGENCY_STOP, Ending::EXPIRED].contains(&client.await_end(&run_id).as_str()) {
-                let _ = sender.send(Event::RunStopped);
-            }
+            let reason = client.await_end(&run_id);
+            [Ending::EMERGENCY_STOP, Ending::EXPIRED]
+                .into_iter()
+                .find(|it| *it == reason)
+                .map(|it| sender.send(Event::Stop(it)))
         });
+        let (sender, end_at) = (self.sender.clone(), run.end_at);
+        thread::spawn(move || {
+            while let Ok(left) = Duration::try_from(Timestamp::now().duration_until(end_at)) {
+                thread::sleep(left);
+            }
+            sender.send(Event::Stop(Ending::EXPIRED))
+        });
+    }
+
+    pub fn why_stopped(&self) -> &'static str {
+        self.stopped.get().unwrap_or(&Ending::INTERRUPTED)
     }
 
     /// The result of `work`, unless the run must stop first. It is then left to run on.
     pub fn unless_stopped<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
         let ((sender, result), finished) = (mpsc::channel(), self.sender.clone());
         thread::spawn(move || drop((sender.send(work()), finished.send(Event::Finished))));
-        matches!(self.events.recv(), Ok(Event::Finished)).then(|| result.recv().ok()).flatten()
+        matches!(self.next_event(), Event::Finished).then(|| result.recv().ok()).flatten()
     }
 
-    pub fn run(&self, command: &mut Command) -> Result<Outcome> {
-        if self.events.try_recv().is_ok() {
-            return Ok(Outcome::Stopped);
+    fn next_event(&self) -> Event {
+        let event = self.events.recv().expect("this has a sender itself");
+        if let Event::Stop(reason) = event {
+            self.stopped.get_or_init(|| reason);
+        }
+        event
+    }
+
+    /// The last calls of a run. They are waited for until the run has been told to stop and the server is silent.
+    pub fn finish<T: Send + 'static>(
+        &self,
+        client: &Client,
+        calls: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let must_stop =
+            || self.stopped.get().is_some() || self.events.try_iter().any(|it| matches!(it, Event::Stop(_)));
+        client.unless_silent(must_stop, calls)
+    }
+
+    /// `None` where it was stopped: by a signal to donegate, the emergency stop, or the end of the run's time.
+    pub fn run(&self, command: &mut Command) -> Result<Option<ExitStatus>> {
+        if let Ok(Event::Stop(reason)) = self.events.try_recv() {
+            self.stopped.get_or_init(|| reason);
+            return Ok(None);
         }
         let mut child = command.spawn().map_err(|error| {
             Error::bad_input(format!("cannot start {}: {error}", command.get_program().display()))
@@ -73,17 +107,17 @@ impl Supervisor {
         })?;
         let (pid, sender) = (Pid::from_u32(child.id()), self.sender.clone());
         thread::spawn(move || sender.send(Event::Exited(child.wait())));
-        let grace = match self.events.recv().context("cannot wait for the command")? {
-            Event::Exited(status) => return Ok(Outcome::Exited(status.context("cannot wait for the command")?)),
-            Event::Signalled => AFTER_INTERRUPT,
-            Event::RunStopped | Event::Finished => Duration::ZERO,
+        let grace = match self.next_event() {
+            Event::Exited(status) => return status.map(Some).context("cannot wait for the command"),
+            Event::Stop(Ending::INTERRUPTED) => AFTER_INTERRUPT,
+            Event::Stop(_) | Event::Finished => Duration::ZERO,
         };
         let mut family = Family::of(pid)?;
         family.wait(grace);
         family.signal(Signal::Term);
         family.wait(BEFORE_KILL);
         family.signal(Signal::Kill);
-        Ok(Outcome::Stopped)
+        Ok(None)
     }
 }
 

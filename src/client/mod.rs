@@ -3,19 +3,24 @@
 mod startup;
 
 use std::io::ErrorKind;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use donegate_rules::error::{Context, Error, Kind, Result};
+use parking_lot::Mutex;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::http::Request;
 
-use crate::api::{ErrorReply, Nothing, RunDetail, RunSummary};
+use crate::api::{ErrorReply, Nothing, PinStatus, RunDetail, RunSummary};
 use crate::system::home::{Endpoint, Home};
+use crate::system::server_process;
 
 const RETRY_PAUSES: [Duration; 3] = [Duration::from_millis(20), Duration::from_millis(200), Duration::from_secs(2)];
 const BEFORE_RESTART: Duration = Duration::from_millis(500);
+/// A server that takes longer over the least of its routes is taken to hang.
+const SIGN_OF_LIFE: Duration = Duration::from_secs(5);
 const MAX_REPLY_BYTES: u64 = 1 << 30;
 
 #[derive(Clone)]
@@ -25,13 +30,21 @@ pub struct Client {
     starts_server: bool,
     /// Where a server that it starts is to listen, if not in the usual place.
     listen: Option<String>,
+    /// The server that answered last. It keeps its runs to their end even if the state folder is deleted.
+    known: Arc<Mutex<Option<Endpoint>>>,
 }
 
 impl Client {
     pub fn new() -> Result<Self> {
         // Each request has its own connection, so a refusal proves that nothing was sent.
         let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_idle_connections(0);
-        Ok(Self { home: Home::locate()?, http: config.build().into(), starts_server: true, listen: None })
+        Ok(Self {
+            home: Home::locate()?,
+            http: config.build().into(),
+            starts_server: true,
+            listen: None,
+            known: Arc::default(),
+        })
     }
 
     /// A client that fails where no server runs.
@@ -82,14 +95,44 @@ impl Client {
         }
     }
 
+    /// The result of `calls`, unless the server gives no sign of life once the caller `is_in_a_hurry`.
+    pub fn unless_silent<T: Send + 'static>(
+        &self,
+        is_in_a_hurry: impl Fn() -> bool,
+        calls: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let ((sender, result), mut hurries) = (mpsc::channel(), false);
+        std::thread::spawn(move || drop(sender.send(calls())));
+        loop {
+            match result.recv_timeout(BEFORE_RESTART) {
+                Err(mpsc::RecvTimeoutError::Timeout) => hurries |= is_in_a_hurry(),
+                answer => return answer.context("the request failed")?,
+            }
+            let prober = self.clone().without_starting();
+            if hurries && within(SIGN_OF_LIFE, move || prober.get::<PinStatus>("/pin")).is_none() {
+                return Err(Error::failed("the server does not answer, so what is left unbuilt is not known yet")
+                    .hint("run `donegate service restart`, then `donegate attention`"));
+            }
+        }
+    }
+
     fn call(&self, method: &str, path: &str, body: &[u8]) -> Result<Vec<u8>> {
         let send = |endpoint: &Endpoint| {
             let request = Request::builder().method(method).uri(format!("{}{path}", endpoint.url));
             let request = request.header("Authorization", format!("Bearer {}", endpoint.token));
-            self.http.run(request.header("Content-Type", "application/json").body(body)?)
+            let reply = self.http.run(request.header("Content-Type", "application/json").body(body)?);
+            reply.inspect(|_| *self.known.lock() = Some(endpoint.clone()))
         };
         let published = self.home.endpoint();
-        let reply = match published.as_ref().filter(|endpoint| self.may_be_alive(endpoint)).map(send) {
+        let is_unpublished = |known: &Endpoint| {
+            published.as_ref().is_none_or(|it| it.pid != known.pid) && server_process::is_server(known.pid)
+        };
+        let unpublished = self.known.lock().clone().filter(is_unpublished);
+        let reply = match unpublished
+            .as_ref()
+            .or(published.as_ref().filter(|endpoint| self.may_be_alive(endpoint)))
+            .map(send)
+        {
             Some(Err(ureq::Error::Io(error))) if error.kind() == ErrorKind::ConnectionRefused => None,
             reply => reply,
         };
@@ -131,7 +174,7 @@ pub fn across_restart<T>(request: impl Fn() -> Result<T>) -> Result<T> {
 
 /// The result of `calls`, unless they take longer than `limit`. They are then left to run on.
 pub fn within<T: Send + 'static>(limit: Duration, calls: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    let (sender, result) = std::sync::mpsc::channel();
+    let (sender, result) = mpsc::channel();
     std::thread::spawn(move || drop(sender.send(calls())));
     result.recv_timeout(limit).ok()
 }

@@ -13,13 +13,23 @@ use super::Client;
 use crate::system::environment::{self, own_program};
 use crate::system::home::{Endpoint, HOME_VARIABLE};
 use crate::system::lease::Lease;
-use crate::system::server_process;
+use crate::system::{limits, server_process};
 
 const START_PATIENCE: Duration = Duration::from_secs(60);
 /// A log that has grown past this is started afresh with the next server.
 const MAX_LOG_BYTES: u64 = 10 << 20;
 
 impl Client {
+    /// A server that was started under a hard `ulimit` cannot shed it, and would run this project's checks under it.
+    pub fn replace_a_more_limited_server(&self) -> Result<()> {
+        if limits::could_start_a_freer_server(&self.home) {
+            let dead = self.home.endpoint().map(|endpoint| endpoint.pid);
+            server_process::stop(&self.home)?;
+            self.start_server(dead)?;
+        }
+        Ok(())
+    }
+
     /// The port of a dead server may be another program's by now, and that must not get the token.
     pub(super) fn may_be_alive(&self, endpoint: &Endpoint) -> bool {
         let lock = Lease::of_server(&self.home);

@@ -45,7 +45,6 @@ impl Server {
             home.clone(),
             store.clone(),
             attention.clone(),
-            outbox.clone(),
             runs.clone(),
             evidence.clone(),
             gate.clone(),

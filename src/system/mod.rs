@@ -7,6 +7,7 @@ pub mod home;
 pub mod job;
 pub mod json;
 pub mod lease;
+pub mod limits;
 pub mod net;
 pub mod plan_folder;
 pub mod random;

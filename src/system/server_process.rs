@@ -16,7 +16,11 @@ pub fn is_running(home: &Home) -> bool {
 
 /// Whether the process that the endpoint file names is a server, and alive.
 pub fn is_published(home: &Home) -> bool {
-    home.endpoint().is_some_and(|endpoint| matches!(with_server(endpoint.pid, |_| ()), Ok(Some(()))))
+    home.endpoint().is_some_and(|endpoint| is_server(endpoint.pid))
+}
+
+pub fn is_server(pid: u32) -> bool {
+    matches!(with_server(pid, |_| ()), Ok(Some(())))
 }
 
 /// Says whether there was one. A server that hangs is killed, which loses nothing that it acknowledged.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::classes::ClassGlobs;
@@ -59,6 +60,14 @@ pub struct Run {
     pub ending: Option<Ending>,
     /// It was ended while its command was running, and what that still makes is watched and reported.
     pub outlived: bool,
+    #[serde(default)]
+    pub command: Option<CommandEnd>,
+    /// The end of what the agent last said, less its secrets.
+    #[serde(default)]
+    pub last_words: Option<String>,
+    /// How many things are shown at its end, though they do not hold.
+    #[serde(default)]
+    pub listed: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,10 +97,37 @@ pub struct Ending {
 
 impl Ending {
     pub const MET: &str = "met";
+    pub const NOT_MET: &str = "not met";
     pub const EXPIRED: &str = "duration-expiry";
     pub const EMERGENCY_STOP: &str = "emergency-stop";
     pub const REFUSED: &str = "refusal-cap";
     pub const INTERRUPTED: &str = "interrupted";
+}
+
+/// How the command of a run ended by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum CommandEnd {
+    Exited(i32),
+    Signalled(i32),
+    NotStarted,
+}
+
+impl CommandEnd {
+    pub fn is_failure(self) -> bool {
+        self != Self::Exited(0)
+    }
+}
+
+/// Completes a sentence whose subject is the command.
+impl std::fmt::Display for CommandEnd {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Exited(code) => crate::failure::Ending::Exited(code).fmt(f),
+            Self::Signalled(signal) => crate::failure::Ending::Signalled(signal).fmt(f),
+            Self::NotStarted => f.write_str("could not be started"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -200,9 +200,8 @@ pub fn breaker(run: &Run, unbuilt: &Unbuilt, rationale: &str) -> String {
     )
 }
 
-pub fn run_end(run: &Run, reason: &str, unbuilt: &Unbuilt) -> String {
-    let left = count(unbuilt.paths.len(), "unbuilt artifact");
-    format!("Run {} ended ({}) with {left}.\n{}", title(run), inline(reason), list(unbuilt).trim_end())
+pub fn run_end(run: &Run, outcome: &str, unbuilt: &Unbuilt) -> String {
+    format!("Run {} ended: {outcome}.\n{}", title(run), list(unbuilt)).trim_end().to_owned()
 }
 
 /// Why an artifact is in its state, and what shows that the run made it.

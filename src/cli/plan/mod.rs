@@ -5,8 +5,8 @@ mod display;
 mod from;
 mod report;
 mod run;
+mod runner_lock;
 mod status;
-pub mod tenure;
 mod terms;
 
 use std::path::{Path, PathBuf};

@@ -9,7 +9,7 @@ use donegate_rules::plan::report::{Report, Status};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::display::Display;
-use super::{status, tenure, terms};
+use super::{runner_lock, status, terms};
 use crate::cli::Exit;
 use crate::cli::target::current_dir;
 use crate::cli::ui::{self, inline};
@@ -70,7 +70,7 @@ impl Args {
         let branch = self.branch.take().unwrap_or_else(|| format!("donegate/{}", plan_folder::slug(&self.plan)));
         self.plan = self.plan.canonicalize().unwrap_or(self.plan);
         let topic = plan_folder::topic(&repository.common_dir, &self.plan);
-        let _lease = tenure::take(&client.home, &topic)?;
+        let _lease = runner_lock::take(&client.home, &topic, &crate::cli::target::current_dir()?)?;
         let report = self.clear_report(&Folder::new(&client.home, &topic))?;
         let mut plan = crate::runner::read_plan(&self.plan)?;
         let settings = terms::settle(&self, &mut plan, &client.home, &repository.checkout)?;

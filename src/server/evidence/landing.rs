@@ -5,23 +5,13 @@ use donegate_rules::verdict::{Artifact, Class, Clearance};
 use donegate_watchers::{Id, Repository};
 
 use super::Evidence;
-use super::landed::{Inquiry, Landing, NETWORK_BUDGET, Question, Remotes, has_branch_bound_to_url};
+use super::landed::{Inquiry, Landing, NETWORK_BUDGET, Question, Remotes, tells_of_push_by_url};
 use super::verification::VOUCHERS;
 use crate::server::runs::{Look, NewRun, OpenRun, RunTable};
 use crate::server::store::Batch;
 use crate::system::environment;
 
 const REMOTES: RunTable<Remotes> = RunTable::new("remotes");
-
-pub fn has_pushed_work(open: &OpenRun) -> bool {
-    let any = |test: fn(&Artifact) -> bool| open.ledger.holding().any(|(_, artifact)| test(artifact));
-    open.run.has_remote && (any(|it| it.pushed) || (any(|it| !it.committed.is_empty()) && may_push_unseen(open)))
-}
-
-/// Whether this repository pushes in a way that moves no tracking reference.
-fn may_push_unseen(open: &OpenRun) -> bool {
-    open.run.pushes_unseen || has_branch_bound_to_url(&open.run.territory.home.common_dir)
-}
 
 fn questions(open: &OpenRun) -> Result<Vec<Question>> {
     let in_git = open.ledger.holding().filter(|(_, artifact)| artifact.pushed || !artifact.committed.is_empty());
@@ -36,6 +26,7 @@ fn question(open: &OpenRun, path: &str, artifact: &Artifact) -> Result<Question>
     };
     let free_names = artifact.former_paths.iter().filter(|name| open.ledger.artifact(name).is_none());
     Ok(Question {
+        number: artifact.number,
         path: path.to_owned(),
         other_names: free_names.cloned().collect(),
         needs_code: open.has_been(artifact, |class| class == Class::Spec),
@@ -44,8 +35,12 @@ fn question(open: &OpenRun, path: &str, artifact: &Artifact) -> Result<Question>
     })
 }
 
-fn record_landing(open: &mut OpenRun, path: &str, landing: &Landing) {
-    let Some(artifact) = open.ledger.artifact(path) else { return };
+/// While the remote was asked, the artifact may have been renamed, rewritten or deferred, and its path taken.
+fn record_landing(open: &mut OpenRun, asked: &Question, landing: &Landing) {
+    let versions = || asked.versions.iter().filter_map(|blob| Id::parse(blob.as_bytes()));
+    let is_the_one = |it: &Artifact| it.number == asked.number && versions().any(|blob| it.has_had(blob));
+    let Some((path, artifact)) = open.ledger.holding().find(|(_, artifact)| is_the_one(artifact)) else { return };
+    let path = &path.to_owned();
     if open.has_been(artifact, |class| class == Class::Spec) {
         VOUCHERS.put(open.batch, &open.run.id, &artifact.number.to_string(), &landing.vouchers);
     }
@@ -66,6 +61,15 @@ fn find_later_pushes(open: &mut OpenRun) {
 }
 
 impl Evidence {
+    /// Whether the remote is worth asking about what holds this run.
+    pub fn has_pushed_work(&self, open: &mut OpenRun, transcript: Option<&str>) -> bool {
+        open.run.pushes_unseen |= open.run.has_remote && transcript.is_some_and(tells_of_push_by_url);
+        let any = |test: fn(&Artifact) -> bool| open.ledger.holding().any(|(_, artifact)| test(artifact));
+        let may_push_unseen =
+            || open.run.pushes_unseen || self.landings.has_branch_bound_to_url(&open.run.territory.home.common_dir);
+        open.run.has_remote && (any(|it| it.pushed) || (any(|it| !it.committed.is_empty()) && may_push_unseen()))
+    }
+
     /// Notes the remotes as they are at a run's registration.
     pub fn snapshot_remotes(&self, new: &mut NewRun) -> Result<()> {
         let (home, env) = (&new.run.territory.home, environment::or_current(new.environment.clone()));
@@ -87,7 +91,7 @@ impl Evidence {
             if open.run.has_remote && !open.run.is_live() {
                 find_later_pushes(open);
             }
-            Ok(has_pushed_work(open))
+            Ok(self.has_pushed_work(open, None))
         })?;
         if worth_asking { self.ask_remotes(id) } else { Ok(Vec::new()) }
     }
@@ -110,7 +114,8 @@ impl Evidence {
         };
         let answer = self.landings.ask(&inquiry);
         self.runs.with_run(id, Look::AsItIs, |open| {
-            answer.landed.iter().for_each(|(path, landing)| record_landing(open, path, landing));
+            let landed = questions.iter().filter_map(|question| Some((question, answer.landed.get(&question.path)?)));
+            landed.for_each(|(question, landing)| record_landing(open, question, landing));
             Ok(())
         })?;
         let fork = remotes.note_on_fork().filter(|_| answer.landed.len() < questions.len());

@@ -38,6 +38,13 @@ pub struct Entry {
     pub deleted: bool,
 }
 
+impl Entry {
+    /// Whether it gives the path a new content. A change of mode does not.
+    pub fn writes(&self) -> bool {
+        !self.deleted && self.old_blob != self.new_blob
+    }
+}
+
 /// `git log` of just these commits, less the merges, which bring other people's lines.
 pub fn of(git: &Git, commits: &BTreeSet<String>, options: &[&str]) -> Result<String> {
     if commits.is_empty() {

@@ -22,7 +22,6 @@ use parking_lot::Mutex;
 
 use self::examiner::Memory;
 use self::landed::Landings;
-pub use self::landing::has_pushed_work;
 pub use self::prior_work::PriorWork;
 use super::runs::Runs;
 use super::settings::ServerSettings;

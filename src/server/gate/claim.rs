@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::Gate;
 use crate::api::{AttentionItem, Claim, ScopeAccretion, Verdict};
-use crate::server::evidence::has_pushed_work;
+use crate::server::evidence::Evidence;
 use crate::server::evidence::judge::Ruling;
 use crate::server::runs::{Look, OpenRun};
 
@@ -36,13 +36,14 @@ struct Findings {
 
 impl Gate {
     pub fn claim(&self, claim: &Claim) -> Result<Verdict> {
+        self.runs.ensure_storable()?;
         let id = match self.identify(claim)? {
             Ok(id) => id,
             Err(reason) => return Ok(Verdict { reason, ..Verdict::default() }),
         };
         let (mut found, transcript) = (Findings::default(), claim.transcript_tail.as_deref());
         loop {
-            match self.runs.with_run(&id, Look::Current, |open| advance(open, claim, &mut found))? {
+            match self.runs.with_run(&id, Look::Current, |open| advance(&self.evidence, open, claim, &mut found))? {
                 Progress::Answered(verdict) => return Ok(verdict),
                 Progress::Overdue => _ = self.end(&id, Ending::EXPIRED)?,
                 Progress::AskRemote => found.remote_notes = Some(self.evidence.ask_remotes(&id)?),
@@ -83,14 +84,15 @@ impl Gate {
     }
 }
 
-fn advance(open: &mut OpenRun, claim: &Claim, found: &mut Findings) -> Result<Progress> {
+fn advance(evidence: &Evidence, open: &mut OpenRun, claim: &Claim, found: &mut Findings) -> Result<Progress> {
     if !open.run.is_live() {
         return Ok(Progress::Answered(final_verdict(open)));
     }
     if open.run.end_at <= Timestamp::now() {
         return Ok(Progress::Overdue);
     }
-    if found.remote_notes.is_none() && has_pushed_work(open) {
+    open.hear(claim);
+    if found.remote_notes.is_none() && evidence.has_pushed_work(open, claim.transcript_tail.as_deref()) {
         return Ok(Progress::AskRemote);
     }
     let may_verify = claim.verify_ready && open.run.terms.allow_ceremony();

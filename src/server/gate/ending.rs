@@ -1,11 +1,10 @@
 //! The one way out of a run. It never refuses.
 
 use donegate_rules::error::{Error, Result};
-use donegate_rules::verdict::Ending;
+use donegate_rules::verdict::{CommandEnd, Ending};
 
 use super::Gate;
 use crate::api::{RunEnd, RunEnded};
-use crate::server::evidence::has_pushed_work;
 use crate::server::runs::{Look, Overdue};
 
 const MAX_REASON_CHARS: usize = 500;
@@ -25,28 +24,38 @@ impl Gate {
             self.runs.with_run(&id, Look::Reconciled, |open| Ok(open.ledger.holding().count()))?
         } else {
             let reason = request.reason.as_deref().filter(|reason| !reason.trim().is_empty()).unwrap_or("unspecified");
-            self.finish(&id, &reason.chars().take(MAX_REASON_CHARS).collect::<String>(), request.command_exited)?
+            self.finish(
+                &id,
+                &reason.chars().take(MAX_REASON_CHARS).collect::<String>(),
+                request.command_exited,
+                request.command,
+            )?
         };
         Ok(RunEnded { ok: true, unbuilt_enumerated })
     }
 
     /// Reconciles a run and ends it, unless it has ended. Returns how many artifacts are unbuilt.
     pub fn end(&self, id: &str, reason: &str) -> Result<usize> {
-        self.finish(id, reason, false)
+        self.finish(id, reason, false, None)
     }
 
     pub fn end_overdue(&self, run: &Overdue) {
-        if let Err(error) = self.finish(&run.id, run.reason, run.command_died) {
+        if let Err(error) = self.finish(&run.id, run.reason, run.command_died, None) {
             tracing::error!(run = run.id, "{error}");
         }
     }
 
-    fn finish(&self, id: &str, reason: &str, command_exited: bool) -> Result<usize> {
+    fn finish(&self, id: &str, reason: &str, command_exited: bool, command: Option<CommandEnd>) -> Result<usize> {
         let urgent = reason == Ending::EMERGENCY_STOP;
-        if !urgent && self.runs.with_run(id, Look::Current, |open| Ok(open.run.is_live() && has_pushed_work(open)))? {
+        if !urgent
+            && self.runs.with_run(id, Look::Current, |open| {
+                Ok(open.run.is_live() && self.evidence.has_pushed_work(open, None))
+            })?
+        {
             self.evidence.ask_remotes(id)?;
         }
         self.runs.with_run(id, Look::Reconciled, |open| {
+            open.note_command(command);
             open.end(reason)?;
             if command_exited {
                 open.note_command_exit()?;

@@ -43,6 +43,11 @@ impl Attention {
         Ok(is_new)
     }
 
+    /// Adds only the notice to a batch, for news that needs no decision.
+    pub fn tell(&self, batch: &mut Batch, item: &AttentionItem) {
+        self.outbox.post(batch, item);
+    }
+
     /// Raises an item that belongs to no run, and stores it.
     pub fn raise_now(&self, item: AttentionItem) -> Result<bool> {
         let _alone = self.raising.lock();

@@ -66,7 +66,9 @@ impl Operator {
     }
 
     fn is_any_agent_at_work(&self) -> bool {
-        self.runs.is_any_at_work() || self.plans.reports().iter().any(|plan| plan.status == Status::Running)
+        !self.runs.live().is_empty()
+            || self.runs.is_any_command_alive()
+            || self.plans.reports().iter().any(|plan| plan.status == Status::Running)
     }
 
     /// Tells the attention items of a probation that an earlier server began.

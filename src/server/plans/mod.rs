@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 
 use super::evidence::Evidence;
 use super::gate::Gate;
-use super::notices::{Attention, Outbox};
+use super::notices::Attention;
 use super::runs::{Look, Runs};
 use super::store::{Batch, Store, Table};
 use crate::api::{Recorded, RunEnded, TaskRunEnd};
@@ -33,7 +33,6 @@ pub struct Plans {
     home: Home,
     store: Arc<Store>,
     attention: Arc<Attention>,
-    outbox: Arc<Outbox>,
     runs: Arc<Runs>,
     evidence: Arc<Evidence>,
     gate: Arc<Gate>,
@@ -46,12 +45,11 @@ impl Plans {
         home: Home,
         store: Arc<Store>,
         attention: Arc<Attention>,
-        outbox: Arc<Outbox>,
         runs: Arc<Runs>,
         evidence: Arc<Evidence>,
         gate: Arc<Gate>,
     ) -> Self {
-        Self { home, store, attention, outbox, runs, evidence, gate, journals: Mutex::default() }
+        Self { home, store, attention, runs, evidence, gate, journals: Mutex::default() }
     }
 
     /// Reports that a reboot left saying `running` are true again before any command is answered.

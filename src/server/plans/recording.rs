@@ -65,7 +65,7 @@ impl Plans {
         }
         let (id, text) = (format!("{prefix}{}", crate::system::random::hex(4)?), report::notice(report));
         if report.status == Status::Completed {
-            self.outbox.post(batch, &AttentionItem::new(id, "plan", text));
+            self.attention.tell(batch, &AttentionItem::new(id, "plan", text));
             return Ok(());
         }
         let has_remainder = !remainder.is_empty();

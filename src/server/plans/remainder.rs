@@ -68,6 +68,8 @@ impl Plans {
             lease: None,
             reported_by_owner: false,
             met: None,
+            command: None,
+            last_words: None,
             tripped_on: None,
             holds: Default::default(),
             events: 0,

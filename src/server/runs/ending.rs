@@ -5,16 +5,18 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use donegate_rules::error::Result;
-use donegate_rules::verdict::{Ending, Run, wording};
+use donegate_rules::failure::tail;
+use donegate_rules::secret::Scrubber;
+use donegate_rules::verdict::{Artifact, CommandEnd, Ending, Outcome, Run, State, Unbuilt, wording};
 use jiff::Timestamp;
 
 use super::records::{self, RUNS, TOPICS};
 use super::{Look, OpenRun, Runs};
 use crate::agents::Binding;
-use crate::api::RunSummary;
+use crate::api::{AttentionItem, Claim, RunSummary};
 use crate::server::store::Batch;
-use crate::system::lease::Lease;
 
+const LAST_WORDS_BYTES: usize = 2_000;
 /// How long a request for a run's end is kept waiting before it is answered as it stands.
 const LONG_POLL: Duration = Duration::from_secs(25);
 
@@ -30,7 +32,7 @@ pub struct Overdue {
 impl Runs {
     pub fn overdue(&self) -> Vec<Overdue> {
         let overdue = self.registry.entries().into_iter().filter_map(|(id, run)| {
-            let command_died = run.lease.as_ref().is_some_and(|it| !Lease::is_held(&Lease::named(&self.home, it)));
+            let command_died = self.registry.is_command_alive(&run) == Some(false);
             let is_expired = run.is_live() && run.end_at <= Timestamp::now();
             let reason = if is_expired { Ending::EXPIRED } else { Ending::INTERRUPTED };
             (is_expired || command_died).then_some(Overdue {
@@ -95,18 +97,76 @@ impl OpenRun<'_> {
         self.run.ending =
             Some(Ending { at: Timestamp::now(), reason: reason.to_owned(), unbuilt: unbuilt.paths.len() });
         self.run.outlived = self.run.lease.is_some() && !self.run.reported_by_owner;
-        self.note(format!("Ended ({reason}) with {} unbuilt", unbuilt.paths.len()));
+        let is_listed =
+            |it: &Artifact, state| it.is_unreviewed(state) || (state == State::Advisory && !it.is_deleted());
+        self.run.listed = self.ledger.entries().filter(|(_, artifact, state)| is_listed(artifact, *state)).count();
+        self.note(format!("Ended: {}", Outcome::summarise(&Outcome::describe(self.run), unbuilt.paths.len(), 0)));
         self.runs.registry.mark_ended(&self.run.id);
         self.runs.endings.bump();
         self.run.session.iter().for_each(|session| Binding::of(&self.runs.home, session).release(&self.run.id));
         tracing::info!(run = self.run.id, unbuilt = unbuilt.paths.len(), "ended: {}", wording::inline(reason));
+        let blind = self.blind_spot.as_ref().map(|cause| format!("\nThere may be more: {cause}.")).unwrap_or_default();
+        let (id, text) = (format!("run-end-{}", self.run.id), self.account(&unbuilt) + &blind);
         if self.run.must_report(&unbuilt) || self.blind_spot.is_some() {
-            let blind =
-                self.blind_spot.as_ref().map(|cause| format!("\nThere may be more: {cause}.")).unwrap_or_default();
-            let text = wording::run_end(self.run, reason, &unbuilt) + &blind;
-            self.raise_about(format!("run-end-{}", self.run.id), "run-end", text, &unbuilt)?;
+            self.raise_about(id, "run-end", text, &unbuilt)?;
+        } else if unbuilt.paths.is_empty() && self.has_gone_wrong_unwatched() {
+            // There is nothing to decide, so no item stays open.
+            let item = self.item_about(id, "outcome", text, &unbuilt);
+            self.runs.attention.tell(self.batch, &item);
         }
         Ok(())
+    }
+
+    /// Whether the run of a command has come to no good, and nothing else tells the operator so.
+    fn has_gone_wrong_unwatched(&self) -> bool {
+        let is_told =
+            self.run.reported_by_owner || self.run.ending.as_ref().is_some_and(|it| it.reason == Ending::REFUSED);
+        self.run.lease.is_some()
+            && !is_told
+            && matches!(Outcome::of(self.run), Outcome::Failed | Outcome::NotMet | Outcome::Expired)
+    }
+
+    fn account(&self, unbuilt: &Unbuilt) -> String {
+        let outcome = Outcome::summarise(&Outcome::describe(self.run), unbuilt.paths.len(), self.run.listed);
+        wording::run_end(self.run, &outcome, unbuilt)
+    }
+
+    pub fn raise_about(&mut self, id: String, kind: &str, text: String, unbuilt: &Unbuilt) -> Result<()> {
+        let item = self.item_about(id, kind, text, unbuilt);
+        self.durable |= self.runs.attention.raise(self.batch, &item)?;
+        Ok(())
+    }
+
+    fn item_about(&self, id: String, kind: &str, mut text: String, unbuilt: &Unbuilt) -> AttentionItem {
+        if let Some(words) = &self.run.last_words {
+            text.push_str("\nThe agent's last words:");
+            text.extend(words.lines().map(|line| format!("\n> {}", wording::inline(line))));
+        }
+        AttentionItem {
+            topic_id: Some(self.run.topic.clone()),
+            run_id: Some(self.run.id.clone()),
+            artifacts: unbuilt.paths.clone(),
+            deleted: unbuilt.deleted.clone(),
+            ..AttentionItem::new(id, kind, text)
+        }
+    }
+
+    /// Keeps the agent's last words.
+    pub fn hear(&mut self, claim: &Claim) {
+        let words = claim.last_words.as_ref().or(claim.transcript_tail.as_ref());
+        if let Some(words) = words.map(|words| words.trim()).filter(|words| !words.is_empty()) {
+            let variables = self.environment.iter().flat_map(|environment| environment.iter());
+            let words = Scrubber::default().with_environment(variables).scrub(words);
+            self.run.last_words = Some(tail(&words, LAST_WORDS_BYTES).to_owned());
+        }
+    }
+
+    pub fn note_command(&mut self, command: Option<CommandEnd>) {
+        if let Some(command) = command.filter(|_| self.run.command.is_none()) {
+            self.note(format!("The command {command}"));
+            self.run.command = Some(command);
+            self.run.met.take_if(|_| command.is_failure());
+        }
     }
 
     /// Ends the run at once, and leaves the full scan to the background, so that a claim waits for none.
@@ -128,13 +188,10 @@ impl OpenRun<'_> {
     /// What a scan after the end has found is as loud as the rest.
     pub(super) fn report_late_finds(&mut self) -> Result<()> {
         let unbuilt = self.ledger.unbuilt();
-        match self.run.ending.clone().filter(|ending| unbuilt.paths.len() > ending.unbuilt) {
-            Some(ending) => {
-                self.run.met = None;
-                let text = wording::run_end(self.run, &ending.reason, &unbuilt);
-                self.raise_about(format!("run-end-{}-reconciled", self.run.id), "run-end", text, &unbuilt)
-            }
-            None => Ok(()),
-        }
+        let Some(ending) = self.run.ending.as_mut().filter(|ending| unbuilt.paths.len() > ending.unbuilt) else {
+            return Ok(());
+        };
+        (ending.unbuilt, self.run.met) = (unbuilt.paths.len(), None);
+        self.raise_about(format!("run-end-{}-reconciled", self.run.id), "run-end", self.account(&unbuilt), &unbuilt)
     }
 }

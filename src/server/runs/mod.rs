@@ -54,7 +54,8 @@ pub struct Runs {
 
 impl Runs {
     pub fn new(home: Home, store: Arc<Store>, settings: Arc<ServerSettings>, attention: Arc<Attention>) -> Self {
-        let (endings, registry, archive, classes, reconcile_finds) = Default::default();
+        let (endings, archive, classes, reconcile_finds) = Default::default();
+        let registry = Registry::new(home.clone());
         Self { home, store, settings, attention, endings, registry, archive, classes, reconcile_finds }
     }
 }

@@ -69,6 +69,9 @@ impl Runs {
             events: 0,
             ending: None,
             outlived: false,
+            command: None,
+            last_words: None,
+            listed: 0,
         };
         Ok((run, request.end_at.is_some_and(|end_at| end_at > latest)))
     }

@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 
 use donegate_rules::error::Result;
 use donegate_rules::verdict::ledger::Baseline;
-use donegate_rules::verdict::{Artifact, Class, Ledger, Run, State, Unbuilt};
+use donegate_rules::verdict::{Artifact, Class, Ledger, Run, State};
 use donegate_watchers::{Checkout, Watcher};
 use jiff::Timestamp;
 
@@ -55,18 +55,6 @@ impl OpenRun<'_> {
         self.run.events = MAX_EVENTS.min(self.run.events + 1);
         let event = Event { at: Timestamp::now(), text: text.into() };
         TIMELINE.put(self.batch, &self.run.id, &format!("{:04}", self.run.events), &event);
-    }
-
-    pub fn raise_about(&mut self, id: String, kind: &str, text: String, unbuilt: &Unbuilt) -> Result<()> {
-        let item = AttentionItem {
-            topic_id: Some(self.run.topic.clone()),
-            run_id: Some(self.run.id.clone()),
-            artifacts: unbuilt.paths.clone(),
-            deleted: unbuilt.deleted.clone(),
-            ..AttentionItem::new(id, kind, text)
-        };
-        self.durable |= self.runs.attention.raise(self.batch, &item)?;
-        Ok(())
     }
 
     /// Closes an item of this run whose artifacts have all landed or been ratified.

@@ -1,6 +1,7 @@
 //! Which runs are watched, and by which project. It answers without waiting for any repository.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,12 +14,15 @@ use super::Runs;
 use super::project::Project;
 use super::records::{RUNS, SESSIONS, TOPICS};
 use crate::api::Claim;
+use crate::system::home::Home;
 use crate::system::job::Cancel;
 use crate::system::lease::Lease;
 
-/// Its lock is never held while another is taken.
-#[derive(Default)]
-pub(super) struct Registry(Mutex<Index>);
+pub(super) struct Registry {
+    home: Home,
+    /// Never held while another lock is taken.
+    index: Mutex<Index>,
+}
 
 #[derive(Default)]
 struct Index {
@@ -36,6 +40,8 @@ pub(super) struct Entry {
     pub repository: PathBuf,
     pub end_at: Timestamp,
     pub lease: Option<String>,
+    /// Open, so that the lease still counts if the state folder is deleted.
+    lease_file: Option<Arc<File>>,
     cancel: Cancel,
     /// Absent once the run has ended.
     territory: Option<Arc<Territory>>,
@@ -48,8 +54,18 @@ impl Entry {
 }
 
 impl Registry {
+    pub fn new(home: Home) -> Self {
+        Self { home, index: Mutex::default() }
+    }
+
+    /// `None` for a run that has no command.
+    pub fn is_command_alive(&self, entry: &Entry) -> Option<bool> {
+        let is_held = Lease::is_held(&Lease::named(&self.home, entry.lease.as_ref()?));
+        Some(is_held || entry.lease_file.as_deref().is_some_and(Lease::is_held_on))
+    }
+
     pub fn project(&self, runs: &Arc<Runs>, common_dir: &Path) -> Result<Arc<Project>> {
-        let projects = &mut self.0.lock().projects;
+        let projects = &mut self.index.lock().projects;
         if !projects.contains_key(common_dir) {
             projects.insert(common_dir.to_owned(), Project::start(runs, common_dir)?);
         }
@@ -57,20 +73,20 @@ impl Registry {
     }
 
     pub fn watching(&self, common_dir: &Path) -> Option<Arc<Project>> {
-        self.0.lock().projects.get(common_dir).cloned()
+        self.index.lock().projects.get(common_dir).cloned()
     }
 
     pub fn projects(&self) -> Vec<Arc<Project>> {
-        self.0.lock().projects.values().cloned().collect()
+        self.index.lock().projects.values().cloned().collect()
     }
 
     pub fn close(&self, common_dir: &Path) {
-        self.0.lock().projects.remove(common_dir);
+        self.index.lock().projects.remove(common_dir);
     }
 
     /// Keeps a topic for a run that is being registered.
     pub fn reserve(&self, topic: &str, id: &str) -> Result<()> {
-        let topics = &mut self.0.lock().topics;
+        let topics = &mut self.index.lock().topics;
         if let Some(existing) = topics.get(topic) {
             let error = Error::conflict(format!("topic {topic} already has the live run {existing}"));
             let error = error.hint("end that run first, or use another topic");
@@ -81,7 +97,7 @@ impl Registry {
     }
 
     pub fn free(&self, topic: &str, id: &str) {
-        self.0.lock().free(topic, id);
+        self.index.lock().free(topic, id);
     }
 
     pub fn insert(&self, run: &Run, territory: Arc<Territory>, project: Arc<Project>) {
@@ -91,10 +107,15 @@ impl Registry {
             repository: territory.home.common_dir.clone(),
             end_at: run.end_at,
             lease: run.lease.clone(),
+            lease_file: run
+                .lease
+                .as_ref()
+                .and_then(|lease| File::open(Lease::named(&self.home, lease)).ok())
+                .map(Arc::new),
             cancel: Cancel::default(),
             territory: run.is_live().then_some(territory),
         };
-        let mut index = self.0.lock();
+        let mut index = self.index.lock();
         index.topics.extend(run.is_live().then(|| (run.topic.clone(), run.id.clone())));
         index.entries.insert(run.id.clone(), entry);
         index.list_territories();
@@ -102,7 +123,7 @@ impl Registry {
 
     /// The run keeps its project until that lets go of it.
     pub fn mark_ended(&self, id: &str) {
-        let mut index = self.0.lock();
+        let mut index = self.index.lock();
         let Some(entry) = index.entries.get_mut(id) else { return };
         entry.territory = None;
         let Entry { topic, project, cancel, .. } = entry.clone();
@@ -114,30 +135,30 @@ impl Registry {
     }
 
     pub fn remove(&self, id: &str) {
-        self.0.lock().entries.remove(id);
+        self.index.lock().entries.remove(id);
     }
 
     pub fn project_of(&self, id: &str) -> Option<Arc<Project>> {
-        Some(self.0.lock().entries.get(id)?.project.clone())
+        Some(self.index.lock().entries.get(id)?.project.clone())
     }
 
     pub fn cancel_of(&self, id: &str) -> Option<Cancel> {
-        Some(self.0.lock().entries.get(id).filter(|entry| entry.is_live())?.cancel.clone())
+        Some(self.index.lock().entries.get(id).filter(|entry| entry.is_live())?.cancel.clone())
     }
 
     /// The watched runs, oldest first.
     pub fn entries(&self) -> Vec<(String, Entry)> {
-        self.0.lock().entries.iter().map(|(id, entry)| (id.clone(), entry.clone())).collect()
+        self.index.lock().entries.iter().map(|(id, entry)| (id.clone(), entry.clone())).collect()
     }
 
     /// Oldest first.
     pub fn live(&self, wanted: impl Fn(&Entry) -> bool) -> Vec<String> {
-        let index = self.0.lock();
+        let index = self.index.lock();
         index.entries.iter().filter(|(_, entry)| entry.is_live() && wanted(entry)).map(|(id, _)| id.clone()).collect()
     }
 
     fn run_of_topic(&self, topic: &str) -> Option<String> {
-        let index = self.0.lock();
+        let index = self.index.lock();
         index.topics.get(topic).filter(|id| index.entries.contains_key(*id)).cloned()
     }
 }
@@ -165,10 +186,13 @@ impl Runs {
         self.registry.live(|entry| entry.lease.as_deref() == Some(lease))
     }
 
-    /// Whether a run is live, or the command of an ended one still runs.
-    pub fn is_any_at_work(&self) -> bool {
-        let is_held = |lease: &String| Lease::is_held(&Lease::named(&self.home, lease));
-        self.registry.entries().iter().any(|(_, entry)| entry.is_live() || entry.lease.as_ref().is_some_and(is_held))
+    pub fn is_any_command_alive(&self) -> bool {
+        self.registry.entries().iter().any(|(_, entry)| self.registry.is_command_alive(entry) == Some(true))
+    }
+
+    /// Fails while the store lags behind a write that failed. A claim that cannot be answered must not be counted.
+    pub fn ensure_storable(&self) -> Result<()> {
+        self.store.append(Default::default())
     }
 
     /// The run as it was last stored.
@@ -178,7 +202,7 @@ impl Runs {
 
     /// Those of the live runs.
     pub fn territories(&self) -> Arc<[Arc<Territory>]> {
-        self.registry.0.lock().territories.clone()
+        self.registry.index.lock().territories.clone()
     }
 
     /// The live run of a topic, else its latest.

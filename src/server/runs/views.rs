@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use donegate_rules::error::{Error, Result};
 use donegate_rules::verdict::judge::JudgeSettings;
-use donegate_rules::verdict::{Artifact, Class, Run, State, wording};
+use donegate_rules::verdict::{Artifact, Class, Outcome, Run, State, wording};
 use donegate_watchers::{Checkout, names};
 
 use super::records::{INNER, RUNS, TIMELINE};
@@ -144,7 +144,12 @@ impl From<&Run> for RunSummary {
             end_at: run.end_at,
             ended_at: run.ending.as_ref().map(|ending| ending.at),
             end_reason: run.ending.as_ref().map(|ending| ending.reason.clone()),
-            met: run.met.is_some(),
+            outcome: Outcome::of(run),
+            outcome_text: Outcome::describe(run),
+            command: run.command,
+            last_words: run.last_words.clone(),
+            listed: run.listed,
+            met: run.met.is_some() && matches!(Outcome::of(run), Outcome::Live | Outcome::Met),
             gate_enabled: run.gate_enabled,
             breaker_tripped: run.tripped_on.is_some(),
             consecutive_holds: run.holds.consecutive,

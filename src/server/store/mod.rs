@@ -58,6 +58,9 @@ pub struct SetAside {
 impl Store {
     pub fn open(folder: &Path) -> Result<(Arc<Self>, Option<SetAside>)> {
         let (database, log, set_aside) = database::open_or_set_aside(folder)?;
+        // A file that was just made is lost in a power cut unless its folder is synced too.
+        let mut folders = folder.ancestors().take(2).filter_map(|folder| std::fs::File::open(folder).ok());
+        folders.try_for_each(|folder| folder.sync_all()).context("cannot sync the store's folder")?;
         let log_file = log.handle().context("cannot open the store's log")?;
         let recent = Recent { log, pending: Rows::new(), being_folded: Arc::default() };
         let store = Arc::new(Self {

@@ -56,3 +56,22 @@ fn the_extension_of_a_killed_run_is_swept_by_the_next() {
         printf '#!/bin/sh' >~/gemini; run -- ~/gemini; ls ~/.gemini/extensions | wc -l";
     assert_eq!(with_stand_ins(script).stdout, "1\n0\n");
 }
+
+const OTHER: &str = "git clone -q . '../the other'; mkdir -p ~/bin; export PATH=~/bin:$PATH
+    printf '#!/bin/sh\\necho new >~/the\\\\ other/docs/specs/new.md' | tee ~/bin/codex >~/bin/claude; chmod +x ~/bin/*";
+
+#[test]
+fn the_repository_that_the_agent_is_sent_to_is_the_one_that_is_gated() {
+    for line in [
+        "codex -C '../the other'",
+        "codex exec --cd='../the other/docs' go",
+        "codex exec '-C../the other' go",
+        "env -C '../the other' claude",
+        "timeout 1h env --chdir=.. codex -C 'the other'",
+    ] {
+        with_stand_ins(&format!("{OTHER}; run -- {line}")).expect(3, &["the other as", "docs/specs/new.md"]);
+    }
+    with_stand_ins("run -- ~/codex -C missing").expect(2, &["is to work in"]);
+    with_stand_ins(&format!("{OTHER}; run -- claude --add-dir src '../the other'"))
+        .expect(0, &["the other, which this run does not watch"]);
+}

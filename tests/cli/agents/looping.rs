@@ -55,19 +55,19 @@ fn every_loop_ends() {
 #[test]
 fn the_last_line_says_that_the_command_failed_whatever_the_verdict() {
     for (options, script, code, failed) in [
-        (&[][..], "exit 7", 0, true),
+        (&[][..], "exit 7", 1, true),
         (&[], "draft docs/specs/new.md; exit 7", 3, true),
         (
             &["--loop", "--check", "test -e ~/twice"],
             "[ ! -e ~/once ] || touch ~/twice; mkdir ~/once || exit 7",
-            0,
+            1,
             true,
         ),
         (&["--loop", "--check", "test -e ~/twice"], "! mkdir ~/once || exit 7; touch ~/twice", 0, false),
     ] {
         let ran = run_script(&Sandbox::with_repo(), options, script);
-        let last = ran.expect(code, &["the command failed: it exited with status 7"]).stderr.lines().last().unwrap();
-        assert_eq!(last.contains("the command failed"), failed, "{}", ran.text());
+        let last = ran.expect(code, &["the command exited with status 7"]).stderr.lines().last().unwrap();
+        assert_eq!(last.contains("failed (the command"), failed, "{}", ran.text());
     }
 }
 
@@ -96,7 +96,7 @@ fn a_run_inside_a_run_declares_nothing_and_hides_no_draft_behind_the_outer_ones_
 fn a_signal_during_the_claim_ends_the_run_and_its_check() {
     let sandbox = Sandbox::with_repo();
     let check = "echo $$ >~/check; kill -INT $(cat ~/donegate); exec sleep 600";
-    run_script(&sandbox, &["--check", check], "echo $PPID >~/donegate").expect(1, &["ended (interrupted)"]);
+    run_script(&sandbox, &["--check", check], "echo $PPID >~/donegate").expect(1, &["interrupted: "]);
     eventually("the check to end", || {
         (sandbox.try_sh("ps -o stat= -p $(cat ~/check) | grep -qv Z").code == Some(1)).then_some(())
     });

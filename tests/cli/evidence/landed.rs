@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use super::scene::{BUILT, ON_A_BRANCH, SPEC, fails, held, met, passes, patient, report, run_after, says, trace};
-use crate::support::{reason, unbuilt};
+use crate::support::{eventually, reason, unbuilt};
 
 pub const MERGE: &str = "colleague 'git merge -q --no-ff -m merge origin/side; git push -q'";
 const LONG_AGO: &str = "export GIT_COMMITTER_DATE=2001-01-01T00:00:00Z GIT_AUTHOR_DATE=2001-01-01T00:00:00Z";
@@ -196,20 +196,60 @@ fn with_no_pull_request_a_fast_forward_or_a_rebase_joins_no_commits() {
 }
 
 #[test]
-fn only_the_projects_own_remote_has_a_default_branch_that_counts() {
+fn the_project_and_its_fork_count_and_a_mirror_does_not() {
     let add = |name: &str| {
         format!("git clone -q --bare . ../{name}.git; git remote add {name} ../{name}.git; git fetch -q {name}")
     };
     let pushed_to = |name: &str| format!("{BUILT}; git push -q {name} main");
     let forked = format!("publish; {}", add("upstream"));
-    stays(&forked, &pushed_to("origin"));
+    lands(&forked, &pushed_to("origin"));
     lands(&forked, &pushed_to("upstream"));
-    lands(&format!("{forked}; git config donegate.remote origin"), &pushed_to("origin"));
-    lands(&format!("{forked}; build own.rs 1; commit; git push -q"), &pushed_to("origin"));
-    stays(&forked, &format!("git config donegate.remote origin; {}", pushed_to("origin")));
+    lands(&format!("publish; {}; git config remote.pushDefault mine", add("mine")), &pushed_to("mine"));
+    let strict = format!("{forked}; git config donegate.remote upstream");
+    stays(&strict, &format!("git config donegate.remote origin; {}", pushed_to("origin")));
     let mirrored = format!("publish; {}", add("backup"));
     stays(&mirrored, &pushed_to("backup"));
     lands(&mirrored, &pushed_to("origin"));
+}
+
+#[test]
+fn a_repository_cannot_confirm_itself() {
+    for url in [".", ".git", "$PWD/", "file://$PWD", "../link", "../side", "../side/.git"] {
+        let before =
+            format!("ln -s repo ../link; git worktree add -q ../side; git remote add origin {url}; git fetch -q");
+        stays(&before, &format!("{BUILT}; git -C ../side merge -q main; git fetch -q"));
+    }
+}
+
+#[test]
+fn a_change_of_mode_lands_nothing() {
+    stays(
+        "publish",
+        &format!("draft {SPEC}; commit; git push -q; chmod +x {SPEC}; build src/a.rs 40; commit; git push -q"),
+    );
+}
+
+#[test]
+fn a_landing_clears_the_artifact_that_was_asked_about_and_not_its_path() {
+    let slow = r#"publish; git remote set-url origin nowhere.invalid:app; git config ssh.variant simple
+        git config core.sshCommand 'serve() { cd; touch asked; while [ -e wait ]; do sleep .05; done; eval "${2% *} remote.git"; }; serve'"#;
+    let sandbox = run_after(slow, json!({"forges": [{"host": "nowhere.invalid", "kind": "none"}]}));
+    sandbox.sh(&format!("{BUILT}; git push -q; rm ~/asked; touch ~/wait"));
+    std::thread::scope(|scope| {
+        scope.spawn(|| held(&sandbox, &[SPEC]));
+        eventually("the question", || sandbox.root.join("asked").exists().then_some(()));
+        sandbox
+            .sh(&format!("git mv {SPEC} docs/specs/b.md; donegate status; draft {SPEC}; donegate status; rm ~/wait"));
+    });
+}
+
+#[test]
+fn a_push_by_url_in_the_transcript_is_a_sign_too() {
+    let sandbox = run_after("publish", patient(json!({})));
+    sandbox.sh(&format!("{}; {MERGE}", ON_A_BRANCH.replace("origin", "file://$HOME/remote.git")));
+    let unbuilt_after = |words| unbuilt(&sandbox.claim_with(json!({"transcriptTail": words}))).len();
+    assert_eq!(unbuilt_after("I did not git push anything from src/a.rs"), 1);
+    assert_eq!(unbuilt_after("Bash: git push -q git@host:acme/app side"), 0);
 }
 
 #[test]

@@ -77,3 +77,11 @@ fn a_draft_that_the_operator_finishes_after_the_run_lands() {
     sandbox.sh(&format!("echo Done. >>{SPEC}; build src/a.rs 10; commit; git push -q"));
     sandbox.cli(&["explain", SPEC]).expect(0, &["It landed"]);
 }
+
+#[test]
+fn a_squash_is_known_by_the_runs_lines_though_every_file_was_edited() {
+    let edit = review(&format!("draft {SPEC}; build src/a.rs 2"));
+    lands("publish", &format!("{ON_A_BRANCH}; {edit}; {SQUASH}; {DELETE_BRANCH}"));
+    let in_the_same_file = THEIRS.replace("theirs.rs 40", "a.rs 10");
+    stays("build src/a.rs 500; commit; publish", &format!("{ON_A_BRANCH}; {in_the_same_file}"));
+}

@@ -26,7 +26,7 @@ fn run_starts_a_server_names_what_is_unbuilt_and_exits_3() {
         .cli(&["run", "--", "sh", "-c", "echo x >src/b.rs; echo x >NOTES.md"])
         .expect(0, &["nothing is left unbuilt", "NOTES.md"]);
     let ran = sandbox.cli(&["run", "--", "sh", "-c", "echo out; echo x >docs/specs/idea.md"]);
-    ran.expect(3, &["1 artifact left unbuilt", "docs/specs/idea.md"]);
+    ran.expect(3, &["1 file left unbuilt", "docs/specs/idea.md"]);
     assert!(ran.stdout == "out\n" && !ran.stderr.contains('\u{1b}'), "{ran:?}");
     sandbox.cli(&["attention"]).expect(0, &["run-end", "docs/specs/idea.md"]);
     assert_eq!(sandbox.cli(&["runs", "--json"]).json()["runs"][0]["unbuilt"], 1);
@@ -134,7 +134,7 @@ fn start_claim_status_and_end() {
     sandbox.cli(&["claim"]).expect(3, &["scope-accretion-hold", "docs/specs/b.md"]);
     sandbox.cli(&["status"]).expect(0, &["night", "held 1 of 3", "declared  docs/specs/a.md"]);
     assert_eq!(sandbox.cli(&["end", "--json"]).expect(3, &[]).json()["endReason"], "by hand");
-    sandbox.cli(&["runs"]).expect(0, &["night", "ended (by hand)"]);
+    sandbox.cli(&["runs"]).expect(0, &["night", "unfinished (by hand)"]);
 }
 
 #[test]

@@ -3,5 +3,6 @@ mod commands;
 mod configuration;
 mod moments;
 mod neighbours;
+mod outcomes;
 mod workflows;
 mod worktrees;

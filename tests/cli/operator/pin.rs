@@ -113,7 +113,7 @@ fn a_first_pin_that_comes_after_a_loud_end_leaves_word_of_it() {
     sandbox.cli_with_input(&["pin", "set", "--stdin"], "111111\n").expect(0, &[]);
     sandbox.cli_with_input(&["ack", "--all", "--stdin"], "111111\n").expect(0, &["Acknowledged 1 item"]);
     let left = sandbox.attention("pin-set");
-    assert!(left[0]["text"].as_str().unwrap().contains("with 1 unbuilt artifact"), "{left:?}");
+    assert!(left[0]["text"].as_str().unwrap().contains("1 file left unbuilt"), "{left:?}");
 }
 
 #[test]

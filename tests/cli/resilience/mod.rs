@@ -1,6 +1,7 @@
 //! The right verdict, and nothing lost, when things around the server go wrong.
 
 mod clients;
+mod commands;
 mod events;
 mod kills;
 mod store;

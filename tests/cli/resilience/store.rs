@@ -118,6 +118,10 @@ fn a_full_disk_acknowledges_only_what_it_keeps() {
         (status != 200).then_some(reply)
     });
     assert!(refusal.unwrap()["error"].as_str().unwrap().contains("has room") && !acknowledged.is_empty());
+    for _ in 0..5 {
+        assert_eq!(sandbox.post("/autonomous/evaluate-completion", &json!({"topicId": 1})).0, 500);
+    }
+    assert!(sandbox.attention("breaker").is_empty(), "a claim that got no answer was counted");
 
     sandbox.kill();
     sandbox.sh("rm docs/specs/[0-9]*");

@@ -1,7 +1,10 @@
 //! Remote URLs, in each of the forms that git takes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use donegate_watchers::Checkout;
+use gix_url::Scheme;
+use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::system::git::Setting;
@@ -31,19 +34,40 @@ fn rewritten(url: &str, settings: &[Setting]) -> String {
 }
 
 fn anchored(url: String, work_tree: &Path) -> String {
-    let is_path = url.split_once(':').is_none_or(|(before, _)| before.contains('/'));
+    let is_path =
+        gix_url::parse(url.as_str()).is_ok_and(|it| it.scheme == Scheme::File && it.serialize_alternative_form);
     if is_path && !url.starts_with('~') { work_tree.join(url).to_string_lossy().into_owned() } else { url }
 }
 
-/// Over HTTP the user name goes too, for it is often the token.
+/// A form of the URL that is safe to store. Over HTTP the user name goes too, for it is often the token.
 pub fn without_credentials(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    match authority.rsplit_once('@') {
-        Some((user, _)) if scheme.contains("ssh") && !user.contains(':') => url.to_owned(),
-        Some((_, host)) => format!("{scheme}://{host}{path}"),
-        None => url.to_owned(),
+    match gix_url::parse(url) {
+        _ if !url.contains('@') => url.to_owned(),
+        Ok(mut parsed)
+            if matches!(parsed.scheme, Scheme::File | Scheme::Git | Scheme::Ssh | Scheme::Http | Scheme::Https) =>
+        {
+            parsed.password = None;
+            parsed.user.take_if(|_| parsed.scheme != Scheme::Ssh);
+            parsed.to_bstring().to_string()
+        }
+        // Nobody knows where a helper's address keeps its secret. The digest finds the URL in git's settings again.
+        _ => base16ct::lower::encode_string(&Sha256::digest(url)),
     }
+}
+
+/// Whether the URL leads to the repository whose git folder is `common_dir`, by any of its names.
+pub fn leads_to(url: &str, common_dir: &Path) -> bool {
+    let Some(url) = gix_url::parse(url).ok().filter(|url| url.scheme == Scheme::File) else { return false };
+    let path = url.path.to_string();
+    let path =
+        path.strip_prefix("~/").zip(std::env::home_dir()).map_or(PathBuf::from(&path), |(rest, home)| home.join(rest));
+    let mut folders = [path.with_added_extension("git"), path].into_iter().filter_map(|path| path.canonicalize().ok());
+    folders.any(|place| {
+        let work_tree = if place.is_file() { place.parent().unwrap_or(&place) } else { &place };
+        place == common_dir
+            || place.starts_with(common_dir.join("worktrees"))
+            || Checkout::discover(work_tree).is_ok_and(|it| it.work_tree == work_tree && it.common_dir == common_dir)
+    })
 }
 
 /// A repository on what may be a forge.
@@ -58,23 +82,21 @@ pub struct Hosted {
 
 impl Hosted {
     pub fn parse(url: &str) -> Option<Self> {
-        let url = match url.split_once(':')? {
-            (_, rest) if rest.starts_with("//") => Url::parse(url),
-            (host, path) if !host.contains('/') => Url::parse(&format!("ssh://{host}/{path}")),
-            _ => return None,
-        };
-        let url = url.ok()?;
-        let segments: Vec<_> = url.path_segments()?.filter(|segment| !segment.is_empty()).collect();
+        let url = gix_url::parse(url).ok()?;
+        let (host, path) = (url.host()?.to_ascii_lowercase(), url.path.to_string());
+        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
         let [prefix @ .., owner, name] = &segments[..] else { return None };
-        let site = match url.scheme() {
-            "http" | "https" => format!("{}/{}", url.origin().ascii_serialization(), prefix.join("/")),
-            "ssh" | "git+ssh" | "git" if prefix.is_empty() => format!("https://{}", url.host_str()?),
+        let site = match url.scheme {
+            Scheme::Http | Scheme::Https => {
+                format!("{}://{host}:{}/{}", url.scheme, url.port_or_default()?, prefix.join("/"))
+            }
+            Scheme::Ssh | Scheme::Git if prefix.is_empty() => format!("https://{host}"),
             _ => return None,
         };
         Some(Self {
             site: Url::parse(&site).ok()?,
             repository: format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name)),
-            over_ssh: url.scheme().ends_with("ssh"),
+            over_ssh: url.scheme == Scheme::Ssh,
         })
     }
 
@@ -120,8 +142,15 @@ mod tests {
             ("https://me:p@ss@host:8443/a", "https://host:8443/a"),
             ("ssh://git@host/a", "ssh://git@host/a"),
             ("git@host:a", "git@host:a"),
+            ("ssh://git:pass@host/a", "ssh://git@host/a"),
+            ("/srv/a@b.git", "/srv/a@b.git"),
         ] {
             assert_eq!(without_credentials(url), kept);
+        }
+        for url in
+            ["gcrypt::https://me:hunter2@host/a", "persistent-https://hunter2@host/a", "https://me:hunter2@host:port/a"]
+        {
+            assert!(!without_credentials(url).contains("hunter2"), "{url}");
         }
     }
 

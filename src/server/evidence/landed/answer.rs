@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use super::kinship::Version;
+use super::edits::Version;
 use crate::server::evidence::blobs::Blobs;
 use crate::server::evidence::ceremony::Vouchers;
 
 /// An artifact to look for.
 #[derive(Clone, Debug, Default)]
 pub struct Question {
+    /// Its identity, which another file cannot take by taking its path.
+    pub number: u64,
     pub path: String,
     /// What else it has been called. It may have landed under any of these.
     pub other_names: Vec<String>,

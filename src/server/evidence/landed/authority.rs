@@ -1,24 +1,22 @@
-//! Which of a clone's remotes is the project itself, and not a fork, a mirror or a place to deploy to.
+//! Which of a clone's remotes are the project or the user's fork of it, and not a mirror or a place to deploy to.
 
 use crate::system::git::Setting;
 
 pub const ORIGIN: &str = "origin";
-pub const UPSTREAM: &str = "upstream";
-pub const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
+const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
-/// The remotes on whose default branch work lands. `origin_has_diverged` says that its default branch has commits
-/// that `upstream` lacks: it is then a project in its own right, as one made from a template is.
-pub fn authorities<'a>(
-    names: &[&'a str],
-    settings: &[Setting],
-    origin_has_diverged: impl Fn() -> bool,
-) -> Vec<&'a str> {
+/// The remotes on whose default branch work lands.
+pub fn authorities<'a>(names: &[&'a str], settings: &[Setting]) -> Vec<&'a str> {
     let value = |wanted: &str| settings.iter().rfind(|(key, _)| key == wanted).map(|(_, value)| value.as_str());
-    let rules: [&dyn Fn(&str) -> bool; 5] = [
+    let is_usual = |name: &str| {
+        [ORIGIN, "upstream"].contains(&name)
+            || value("remote.pushdefault") == Some(name)
+            // What `gh repo set-default` writes.
+            || value(&format!("remote.{name}.gh-resolved")) == Some("base")
+    };
+    let rules: [&dyn Fn(&str) -> bool; 4] = [
         &|name| value("donegate.remote") == Some(name),
-        // What `gh repo set-default` writes.
-        &|name| value(&format!("remote.{name}.gh-resolved")) == Some("base"),
-        &|name| name == UPSTREAM || (name == ORIGIN && (!names.contains(&UPSTREAM) || origin_has_diverged())),
+        &is_usual,
         &|name| USUAL_TRUNKS.iter().any(|trunk| value(&format!("branch.{trunk}.remote")) == Some(name)),
         &|_| true,
     ];
@@ -32,17 +30,17 @@ mod tests {
 
     #[test]
     fn the_first_rule_that_names_a_remote_decides() {
-        for (names, setting, diverged, expected) in [
-            ("origin backup heroku", "branch.main.remote=backup", false, "origin"),
-            ("origin upstream", "branch.main.remote=origin", false, "upstream"),
-            ("origin upstream", "=", true, "origin upstream"),
-            ("origin upstream", "remote.origin.gh-resolved=base", false, "origin"),
-            ("origin company", "donegate.remote=company", false, "company"),
-            ("github backup", "branch.master.remote=github", false, "github"),
-            ("github gitlab", "=", false, "github gitlab"),
+        for (names, setting, expected) in [
+            ("origin backup heroku", "branch.main.remote=backup", "origin"),
+            ("origin upstream", "=", "origin upstream"),
+            ("origin mine backup", "remote.pushdefault=mine", "origin mine"),
+            ("origin company", "remote.company.gh-resolved=base", "origin company"),
+            ("origin company", "donegate.remote=company", "company"),
+            ("github backup", "branch.master.remote=github", "github"),
+            ("github gitlab", "=", "github gitlab"),
         ] {
             let (names, (key, value)) = (Vec::from_iter(names.split(' ')), setting.split_once('=').unwrap());
-            assert_eq!(authorities(&names, &[(key.into(), value.into())], || diverged).join(" "), expected);
+            assert_eq!(authorities(&names, &[(key.into(), value.into())]).join(" "), expected);
         }
     }
 }

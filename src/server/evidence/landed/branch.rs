@@ -1,11 +1,11 @@
 //! Looks for artifacts in the first-parent commits of a remote's default branch.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use donegate_rules::error::Result;
 
-use super::kinship::{Lineage, Version};
+use super::edits::{Edits, Version};
 use super::mirror::Mirror;
 use super::{Findings, Question, Via, Visit};
 use crate::server::evidence::blobs::Blobs;
@@ -22,7 +22,7 @@ pub fn search(visit: &Visit<'_>, scratch: &Path, findings: &mut Findings<'_>) ->
     let mut commits = mirror.commits()?;
     for Commit { entries, time, .. } in &mut commits {
         entries
-            .retain(|it| !it.deleted && findings.about(&it.path).is_some() && is_since_registration(visit, *time, it));
+            .retain(|it| it.writes() && findings.about(&it.path).is_some() && is_since_registration(visit, *time, it));
     }
     commits.retain(|commit| !commit.entries.is_empty());
     if commits.is_empty() {
@@ -30,17 +30,17 @@ pub fn search(visit: &Visit<'_>, scratch: &Path, findings: &mut Findings<'_>) ->
     }
 
     let paths: BTreeSet<_> = commits.iter().flat_map(|commit| &commit.entries).map(|entry| &*entry.path).collect();
-    let mut lineage = visit.local_lineage(paths.clone());
-    lineage.learn(log::edits(mirror.log_of_all(), paths.clone())?);
-    weigh(&mirror, &commits, &own_versions(&mirror.git, &commits, &lineage, findings)?, findings)?;
+    let mut edits = visit.local_edits(paths.clone());
+    edits.learn(log::edits(mirror.log_of_all(), paths.clone())?);
+    weigh(&mirror, &commits, &own_versions(&mirror.git, &commits, &edits, findings)?, findings)?;
     // A reviewer may have rewritten it while squashing, or before that, on its branch.
     if findings.has_met_strangers() {
         weigh(&mirror, &commits, &with_the_runs_code(visit, &mirror, &commits)?, findings)?;
     }
     if findings.has_met_strangers() {
         mirror.fetch_branches()?;
-        lineage.learn(log::edits(mirror.log_of_all(), paths.clone())?);
-        weigh(&mirror, &commits, &own_versions(&mirror.git, &commits, &lineage, findings)?, findings)?;
+        edits.learn(log::edits(mirror.log_of_all(), paths.clone())?);
+        weigh(&mirror, &commits, &own_versions(&mirror.git, &commits, &edits, findings)?, findings)?;
     }
     Ok(())
 }
@@ -60,7 +60,7 @@ fn weigh(mirror: &Mirror, commits: &[Commit], own: &Files<'_>, findings: &mut Fi
 }
 
 /// The files in `commits` that are the run's artifacts.
-fn own_versions<'a>(git: &Git, commits: &'a [Commit], lineage: &Lineage, findings: &Findings<'_>) -> Result<Files<'a>> {
+fn own_versions<'a>(git: &Git, commits: &'a [Commit], edits: &Edits, findings: &Findings<'_>) -> Result<Files<'a>> {
     let mut by_artifact: BTreeMap<&str, (&Question, Vec<&Entry>)> = BTreeMap::new();
     for entry in commits.iter().flat_map(|commit| &commit.entries) {
         let Some(question) = findings.about(&entry.path) else { continue };
@@ -73,21 +73,46 @@ fn own_versions<'a>(git: &Git, commits: &'a [Commit], lineage: &Lineage, finding
     let mut own = BTreeSet::new();
     for (question, entries) in by_artifact.values() {
         let landed = entries.iter().map(|it| Version { blob: &it.new_blob, content: blobs.content(&it.new_blob) });
-        let kin = lineage.kin(&question.drafts(&blobs), &landed.collect::<Vec<_>>());
-        own.extend(entries.iter().filter(|it| kin.contains(&*it.new_blob)).map(|it| file(it)));
+        let grown = edits.grown_from(&question.drafts(&blobs), &landed.collect::<Vec<_>>());
+        own.extend(entries.iter().filter(|it| grown.contains(&*it.new_blob)).map(|it| file(it)));
     }
     Ok(own)
 }
 
-/// The files of those `commits` that also bring code exactly as the run committed it.
+/// The files of those `commits` that also bring the run's code: a file as it committed it, or most of its new lines.
 fn with_the_runs_code<'a>(visit: &Visit<'_>, mirror: &Mirror, commits: &'a [Commit]) -> Result<Files<'a>> {
     let own = parse_raw_log(&log::of(visit.git, visit.inquiry.commits, &RAW_LOG).unwrap_or_default());
-    let code = own.iter().flat_map(|commit| &commit.entries).filter(|entry| !entry.deleted && !is_docs(&entry.path));
-    let code: Files = code.map(file).collect();
-    let mut whole = mirror.commits()?;
-    whole.retain(|commit| commit.entries.iter().any(|entry| code.contains(&file(entry))));
-    let squashes = commits.iter().filter(|commit| whole.iter().any(|it| it.id == commit.id));
-    Ok(squashes.flat_map(|commit| &commit.entries).map(file).collect())
+    let (mut files, whole) = (Files::new(), mirror.commits()?);
+    for commit in commits {
+        let landed = code(whole.iter().filter(|it| it.id == commit.id));
+        let mut ours = code(&own);
+        ours.retain(|ours| landed.iter().any(|it| it.path == ours.path));
+        let is_alike = || -> Result<bool> {
+            let (landed_lines, our_lines) = (new_lines(&mirror.git, &landed)?, new_lines(visit.git, &ours)?);
+            let landed = Version { blob: &landed[0].new_blob, content: &landed_lines };
+            Ok(landed.resembles(&Version { blob: &ours[0].new_blob, content: &our_lines }))
+        };
+        if !ours.is_empty() && (ours.iter().any(|ours| landed.iter().any(|it| file(it) == file(ours))) || is_alike()?) {
+            files.extend(commit.entries.iter().map(file));
+        }
+    }
+    Ok(files)
+}
+
+fn code<'a>(commits: impl IntoIterator<Item = &'a Commit>) -> Vec<&'a Entry> {
+    commits.into_iter().flat_map(|commit| &commit.entries).filter(|it| it.writes() && !is_docs(&it.path)).collect()
+}
+
+/// The lines that these edits brought. Two people's edits of one long file leave most of it alike.
+fn new_lines(git: &Git, entries: &[&Entry]) -> Result<Vec<u8>> {
+    let names: Vec<_> = entries.iter().flat_map(|it| [it.old_blob.clone(), it.new_blob.clone()]).collect();
+    let blobs = Blobs::load(git, &names)?;
+    let lines = |blob| blobs.content(blob).split(|byte| *byte == b'\n');
+    let new = entries.iter().flat_map(|entry| {
+        let old: HashSet<_> = lines(&entry.old_blob).collect();
+        lines(&entry.new_blob).filter(move |line| !old.contains(line))
+    });
+    Ok(new.collect::<Vec<_>>().join(&b'\n'))
 }
 
 fn file(entry: &Entry) -> (&String, &String) {

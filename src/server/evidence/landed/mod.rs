@@ -4,24 +4,26 @@ mod address;
 mod answer;
 mod authority;
 mod branch;
+mod edits;
 mod findings;
 mod forge;
-mod kinship;
 mod mirror;
+mod pushes;
 mod remotes;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
 pub use answer::{Answer, Landing, Question, Via};
 use donegate_rules::error::Result;
+use edits::Edits;
 use findings::Findings;
-use kinship::Lineage;
+pub use pushes::tells_of_push_by_url;
 use remotes::Remote;
-pub use remotes::{Remotes, has_branch_bound_to_url};
+pub use remotes::Remotes;
 
 use super::log;
 use crate::config::ForgeSettings;
@@ -47,6 +49,7 @@ pub struct Inquiry<'a> {
 pub struct Landings {
     scratch: PathBuf,
     forges: forge::Forges,
+    bound_branches: pushes::BoundBranches,
 }
 
 /// An inquiry at one remote.
@@ -65,7 +68,11 @@ impl Landings {
     /// `scratch` is a private folder. Whatever a crash left in it is removed.
     pub fn new(scratch: PathBuf) -> Self {
         let _ = std::fs::remove_dir_all(&scratch);
-        Self { scratch, forges: forge::Forges::default() }
+        Self { scratch, forges: forge::Forges::default(), bound_branches: Default::default() }
+    }
+
+    pub fn has_branch_bound_to_url(&self, common_dir: &Path) -> bool {
+        self.bound_branches.any_in(common_dir)
     }
 
     /// Asks every remote and its forge side by side, so that a dead one starves no other.
@@ -95,7 +102,12 @@ impl Landings {
                 .iter()
                 .map(|visit| scope.spawn(|| visit.search("the forge of", |found| self.forges.search(visit, found))));
             let searches: Vec<_> = branches.chain(forges).collect();
-            Answer::join(searches.into_iter().filter_map(|search| search.join().ok()), inquiry.questions)
+            Answer::join(
+                searches
+                    .into_iter()
+                    .map(|search| search.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
+                inquiry.questions,
+            )
         })
     }
 }
@@ -115,10 +127,10 @@ impl Visit<'_> {
     }
 
     /// The edits of `paths` that this clone has seen. One with gaps in its history may tell of none.
-    fn local_lineage<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Lineage {
-        let mut lineage = Lineage::default();
-        lineage.learn(log::edits(self.since_registration("log").args(["--remotes"]), paths).unwrap_or_default());
-        lineage
+    fn local_edits<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Edits {
+        let mut edits = Edits::default();
+        edits.learn(log::edits(self.since_registration("log").args(["--remotes"]), paths).unwrap_or_default());
+        edits
     }
 
     fn time_left(&self) -> Duration {

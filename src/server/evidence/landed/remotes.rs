@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use donegate_rules::error::{Context, Result};
 use jiff::Timestamp;
-use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::address::{fetch_urls, without_credentials};
-use super::authority::{ORIGIN, UPSTREAM, USUAL_TRUNKS, authorities};
+use super::address::{fetch_urls, leads_to, without_credentials};
+use super::authority::{ORIGIN, authorities};
 use crate::system::environment::Environment;
 use crate::system::git::{Git, Setting};
 
@@ -22,9 +20,6 @@ const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Settings that say how a remote is reached.
 const TRANSPORT: [&str; 7] =
     ["credential.", "http.", "protocol.", "ssh.", "core.sshcommand", "core.askpass", "core.gitproxy"];
-
-static REMOTE_BY_URL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?im-u)^\s*(push)?remote\s*=.*[:/]").expect("a valid pattern"));
 
 /// It holds no credential, and is safe to store.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -50,7 +45,7 @@ pub(super) struct Remote {
     pub name: String,
     pub url: String,
     pub branches: BTreeSet<String>,
-    /// Anybody can push to a fork of their own, so elsewhere only a merged pull request counts.
+    /// Where `donegate.remote` names another remote, only a merged pull request counts here.
     pub is_authority: bool,
 }
 
@@ -69,9 +64,11 @@ impl Remotes {
         let refs = git.args(["show-ref", "--head"]).text().unwrap_or_default();
         let refs: Vec<_> = refs.lines().filter_map(|line| line.split_once(' ')).collect();
 
-        let urls = fetch_urls(&settings, work_tree);
+        let mut urls = fetch_urls(&settings, work_tree);
+        // A repository cannot confirm itself.
+        urls.retain(|(_, url)| !leads_to(url, common_dir));
         let names: Vec<_> = urls.iter().map(|(name, _)| name.as_str()).collect();
-        let authorities = authorities(&names, &settings, || origin_has_diverged(&git, &refs));
+        let authorities = authorities(&names, &settings);
         let asked = urls.iter().filter(|(name, _)| name == ORIGIN || authorities.contains(&name.as_str()));
         let remotes = asked.map(|(name, url)| {
             let prefix = format!("refs/remotes/{name}/");
@@ -101,11 +98,11 @@ impl Remotes {
         self.remotes.is_empty()
     }
 
-    /// For a hold, where a fork's default branch might be thought to count.
+    /// For a hold, where `origin`'s default branch might be thought to count.
     pub fn note_on_fork(&self) -> Option<String> {
         let (authorities, forks): (Vec<_>, Vec<_>) = self.remotes.iter().partition(|remote| remote.is_authority);
         let (project, fork) = (&authorities.first()?.name, &forks.first()?.name);
-        Some(format!("the project is taken to be at the remote {project}, and {fork} to be a fork of it"))
+        Some(format!("`donegate.remote` names {project}, so the default branch of {fork} does not count"))
     }
 
     /// Of today's settings, those for reaching a remote that were already there at registration. A header
@@ -125,21 +122,6 @@ impl Remotes {
         let closest = urls.into_iter().max_by_key(|(name, _)| *name == remote.name);
         closest.map_or_else(|| remote.url.clone(), |(_, url)| url)
     }
-}
-
-/// `git push -u URL` and `gh pr checkout` make a URL a branch's remote, and no tracking reference follows it.
-pub fn has_branch_bound_to_url(common_dir: &Path) -> bool {
-    fs::read(common_dir.join("config")).is_ok_and(|config| REMOTE_BY_URL.is_match(&config))
-}
-
-fn origin_has_diverged(git: &Git, refs: &[(&str, &str)]) -> bool {
-    let trunk_of = |remote: &str| {
-        let mut names = ["HEAD"].iter().chain(&USUAL_TRUNKS).map(|branch| format!("refs/remotes/{remote}/{branch}"));
-        names.find_map(|wanted| refs.iter().find(|(_, name)| *name == wanted)).map(|(id, _)| *id)
-    };
-    trunk_of(ORIGIN).zip(trunk_of(UPSTREAM)).is_some_and(|(origin, upstream)| {
-        git.args(["rev-list", "-1", origin, "--not", upstream]).text().is_ok_and(|ahead| !ahead.is_empty())
-    })
 }
 
 fn is_transport(key: &str) -> bool {

@@ -118,7 +118,9 @@ impl<'a> Api<'a> {
     pub fn diff(&self, pull: &PullRequest) -> Result<PullDiff> {
         let mut diff = PullDiff::default();
         for file in self.list(&format!("pulls/{}/files?", pull.number), |_: &File| true)? {
-            if !matches!(file.status.as_str(), "removed" | "deleted" | "unchanged") {
+            let is_only_its_mode =
+                matches!(file.status.as_str(), "modified" | "changed") && file.additions == 0 && file.deletions == 0;
+            if !is_only_its_mode && !matches!(file.status.as_str(), "removed" | "deleted" | "unchanged") {
                 diff.written.push(file.filename.clone());
             }
             diff.files.push(ChangedFile { path: file.filename, lines: file.additions.saturating_add(file.deletions) });

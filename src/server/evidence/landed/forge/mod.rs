@@ -11,7 +11,7 @@ use donegate_rules::error::Result;
 use parking_lot::Mutex;
 
 use self::api::{Api, Pauses, PullDiff, PullRequest};
-use super::kinship::Version;
+use super::edits::Version;
 use super::{Findings, Question, Via, Visit};
 use crate::config::ForgeKind;
 use crate::server::evidence::blobs::Blobs;
@@ -86,8 +86,10 @@ fn weigh(
         let is_carried =
             in_commits(question).iter().filter_map(|it| blobs.id(it)).any(|it| question.versions.contains(it));
         let is_reworked = || -> Result<bool> {
-            let ((blob, content), lineage) = (api.content(pull, name)?, visit.local_lineage(question.names()));
-            Ok(lineage.kin(&question.drafts(&blobs), &[Version { blob: &blob, content: &content }]).contains(&*blob))
+            let ((blob, content), edits) = (api.content(pull, name)?, visit.local_edits(question.names()));
+            Ok(edits
+                .grown_from(&question.drafts(&blobs), &[Version { blob: &blob, content: &content }])
+                .contains(&*blob))
         };
         if is_carried || is_reworked()? {
             written.push(question);
