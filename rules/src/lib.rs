@@ -2,6 +2,8 @@
 
 pub mod error;
 pub mod failure;
+pub mod items;
+pub mod paths;
 pub mod plan;
 pub mod secret;
 pub mod time;

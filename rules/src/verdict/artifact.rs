@@ -185,6 +185,8 @@ impl Artifact {
     pub fn advisory_reason(&self) -> Option<&'static str> {
         if self.class == Class::Note {
             Some("it is Markdown outside the deliverable classes")
+        } else if self.class == Class::Plan {
+            Some("it is a plan, which holds only on its unmet items")
         } else if self.contested {
             Some("it appeared in a worktree that several live runs could claim")
         } else if self.is_loose_script() && self.ignored {

@@ -1,6 +1,6 @@
 //! Which paths are deliverables.
 
-use std::fmt;
+use std::{fmt, slice};
 
 use donegate_watchers::names;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -8,8 +8,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::paths::may_be_plan;
 
 const MAX_GLOB_BYTES: usize = 32 << 10;
+
+const DEFAULTS: &str = "...";
+/// Endings, and whole names, of what is no script though it lies among them.
+const NOTES_AND_DATA: &str = "md markdown mdx rst adoc txt readme license notes json jsonl jsonc ndjson yaml yml toml ini cfg \
+    conf env example sample properties xml csv tsv lock sum mod plist html css png jpg jpeg gif svg ico pdf zip gz tar \
+    db sqlite parquet bin dat pem crt patch diff snap golden tmpl template j2";
 
 pub const SCRATCH_AT_ROOT: [&str; 3] = ["tmp", "scratch", ".scratchpad"];
 /// Files that make their folder a virtual environment or a cache.
@@ -74,6 +81,8 @@ pub enum Class {
     Incident,
     Runbook,
     Script,
+    /// Markdown whose name or place says that it is a plan. It holds only on its unmet items.
+    Plan,
     /// Other new Markdown. It is reported, and never holds.
     Note,
 }
@@ -85,7 +94,7 @@ impl Class {
     }
 
     pub fn is_document(self) -> bool {
-        !matches!(self, Self::Script | Self::Note)
+        !matches!(self, Self::Script | Self::Plan | Self::Note)
     }
 }
 
@@ -95,7 +104,8 @@ impl fmt::Display for Class {
     }
 }
 
-/// Globs relative to a work tree. A list replaces the default one; the first class that matches wins.
+/// Globs relative to a work tree. A list replaces the default one, for which an entry `"..."` stands. The first
+/// class that matches wins.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClassGlobs {
@@ -105,6 +115,8 @@ pub struct ClassGlobs {
     /// Matched in any letter case.
     pub runbook: Vec<String>,
     pub script: Vec<String>,
+    /// Where plans are kept, beside the usual places.
+    pub plan: Vec<String>,
     /// Paths that never hold, beside the built-in ones.
     pub never: Vec<String>,
 }
@@ -125,6 +137,7 @@ impl Default for ClassGlobs {
             incident: list(&["docs/incidents/**/*.md"]),
             runbook: list(&["**/*runbook*.md"]),
             script: list(&["scripts/**"]),
+            plan: Vec::new(),
             never: Vec::new(),
         }
     }
@@ -132,8 +145,8 @@ impl Default for ClassGlobs {
 
 pub struct Classes {
     matcher: GlobSet,
-    /// The class of each glob in `matcher`; `None` never holds.
-    classes: Vec<Option<Class>>,
+    /// The class of each glob in `matcher`, and whether notes and data are left out of it. `None` never holds.
+    classes: Vec<(Option<Class>, bool)>,
     /// The fixed start and end of each glob, which rule out nearly every path at a glance.
     outlines: Vec<Outline>,
 }
@@ -146,17 +159,23 @@ struct Outline {
 
 impl Classes {
     pub fn new(globs: &ClassGlobs) -> Result<Self> {
-        let notes = ["docs/**/*.md".to_owned(), "*.md".to_owned()];
+        let usual = ClassGlobs::default();
+        let list = |own: fn(&ClassGlobs) -> &Vec<String>| {
+            let entries =
+                own(globs).iter().flat_map(|it| if it == DEFAULTS { &own(&usual)[..] } else { slice::from_ref(it) });
+            entries.map(String::as_str).collect::<Vec<_>>()
+        };
         let lists = [
-            (None, &globs.never[..]),
-            (Some(Class::Spec), &globs.spec),
-            (Some(Class::Audit), &globs.audit),
-            (Some(Class::Incident), &globs.incident),
-            (Some(Class::Runbook), &globs.runbook),
-            (Some(Class::Script), &globs.script),
-            (Some(Class::Note), &notes),
+            (None, list(|it| &it.never)),
+            (Some(Class::Spec), list(|it| &it.spec)),
+            (Some(Class::Audit), list(|it| &it.audit)),
+            (Some(Class::Incident), list(|it| &it.incident)),
+            (Some(Class::Runbook), list(|it| &it.runbook)),
+            (Some(Class::Script), list(|it| &it.script)),
+            (Some(Class::Plan), list(|it| &it.plan)),
+            (Some(Class::Note), vec!["docs/**/*.md", "*.md"]),
         ];
-        if lists.iter().flat_map(|(_, list)| list.iter()).map(String::len).sum::<usize>() > MAX_GLOB_BYTES {
+        if lists.iter().flat_map(|(_, list)| list.iter()).map(|glob| glob.len()).sum::<usize>() > MAX_GLOB_BYTES {
             let error = Error::bad_input(format!("`classes` is over the limit of {} KiB", MAX_GLOB_BYTES >> 10));
             return Err(error.hint("name folders and patterns, such as scripts/generated/**, and not each file"));
         }
@@ -170,7 +189,7 @@ impl Classes {
             let any_case = class == Some(Class::Runbook);
             let built = GlobBuilder::new(&glob).literal_separator(true).case_insensitive(any_case).build();
             matcher.add(built.map_err(invalid)?);
-            classes.push(class);
+            classes.push((class, class == Some(Class::Script) && glob.ends_with('*')));
             let mut fixed = glob.split(['*', '?', '[', ']', '{', '}', '\\']);
             let start = fixed.next().unwrap_or_default();
             let end = fixed.next_back().unwrap_or(start).rsplit('/').next().unwrap_or_default();
@@ -181,16 +200,29 @@ impl Classes {
 
     pub fn of(&self, path: &str) -> Option<Class> {
         if !self.outlines.iter().any(|it| starts_like(path, &it.start) && ends_like(path, &it.end))
+            && !ends_like(path, ".md")
             || is_litter(names::split(path).1)
             || names::folders_above(path).any(never_holds)
         {
             return None;
         }
+        match self.first_match(path) {
+            None | Some(Some(Class::Note)) if may_be_plan(path) => Some(Class::Plan),
+            class => class?,
+        }
+    }
+
+    /// Whether the path is scratch, or one that the project has excused.
+    pub fn never_holds(&self, path: &str) -> bool {
+        is_scratch(path) || (self.classes[0].0.is_none() && self.first_match(path) == Some(None))
+    }
+
+    fn first_match(&self, path: &str) -> Option<Option<Class>> {
         let mut matches = self.matcher.matches(path);
         if ends_like(path, ".md") && !path.ends_with(".md") {
             matches.extend(self.matcher.matches(format!("{}.md", &path[..path.len() - 3])));
         }
-        self.classes[matches.into_iter().min()?]
+        Some(self.classes[matches.into_iter().filter(|at| !(self.classes[*at].1 && is_notes_or_data(path))).min()?].0)
     }
 
     /// Whether anything in this folder could have a class, given that its parent's could.
@@ -229,6 +261,19 @@ fn never_holds(folder: &str) -> bool {
         || (PLAIN_TOOL_FOLDERS.contains(&name) && !among_documents())
 }
 
+/// What never holds in any project: scratch and tool folders, reports, and editors' files.
+pub fn is_scratch(path: &str) -> bool {
+    is_litter(names::split(path).1) || names::folders_above(path).any(never_holds)
+}
+
+fn is_notes_or_data(path: &str) -> bool {
+    let name = names::split(path).1;
+    let ending = name.rsplit('.').next().unwrap_or(name);
+    NOTES_AND_DATA.split(' ').any(|it| it.eq_ignore_ascii_case(ending))
+        || name.starts_with('.')
+        || names::folders_above(path).any(|folder| matches!(names::split(folder).1, "fixtures" | "testdata"))
+}
+
 fn is_litter(name: &str) -> bool {
     ends_like(name, ".eli16.md")
         || LITTER_NAMES.contains(&name)
@@ -261,7 +306,15 @@ mod tests {
             ("docs/superpowers/plans/a.md", Some(Spec)),
             ("docs/superpowers/plans/deep/a.md", Some(Note)),
             ("specs/001-login/spec.md", Some(Spec)),
-            ("specs/001-login/tasks.md", None),
+            ("specs/001-login/tasks.md", Some(Plan)),
+            ("PLAN.md", Some(Plan)),
+            (".cursor/plans/cache_1a2b.plan.md", Some(Plan)),
+            (".planning/phases/01-core/01-01-PLAN.md", Some(Plan)),
+            (".planning/ROADMAP.md", None),
+            ("templates/plan.md", None),
+            ("scripts/README.md", None),
+            ("scripts/data/users.json", None),
+            ("scripts/fixtures/a.sh", None),
             ("openspec/changes/add-x/proposal.md", Some(Spec)),
             (".kiro/specs/x/requirements.md", Some(Spec)),
             ("docs/audits/a.md", Some(Audit)),
@@ -294,5 +347,14 @@ mod tests {
         let classes = Classes::new(&globs).unwrap();
         let found = ["rfcs/1/a.txt", "docs/specs/a.md", "scripts/gen/a.sh"].map(|path| classes.of(path));
         assert_eq!(found, [Some(Spec), Some(Note), None]);
+        assert!(classes.never_holds("scripts/gen/a.sh") && !classes.never_holds("src/a.sh"));
+    }
+
+    #[test]
+    fn a_project_adds_to_a_class() {
+        let script = ["...", "ops/*.yml"].map(String::from).to_vec();
+        let classes = Classes::new(&ClassGlobs { script, ..ClassGlobs::default() }).unwrap();
+        let found = ["scripts/a.sh", "ops/deploy.yml", "scripts/a.yml"].map(|path| classes.of(path));
+        assert_eq!(found, [Some(Script), Some(Script), None]);
     }
 }

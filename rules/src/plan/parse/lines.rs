@@ -1,14 +1,9 @@
 //! Tells a plan's lines apart. A Markdown parser finds the code and the comments; the rest is read line by
 //! line, since people indent, wrap and underline in ways that would hide a task from a strict reader.
 
-use std::sync::LazyLock;
+use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
-use regex::Regex;
-
-static HEADING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s{0,3}(#{1,6})(\s+|(?i:task))").unwrap());
-static ITEM: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\s*(?:[-*+•]|\d+[.)])(?:\s*\[([ xX~/-]?)\]\*?(?:\s+|$)|\s+)").unwrap());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -33,17 +28,21 @@ pub struct Line<'a> {
     pub text: &'a str,
 }
 
+/// The lines of one task.
+#[derive(Debug)]
+pub struct Section<'a> {
+    pub id: String,
+    pub title: &'a str,
+    pub lines: Range<usize>,
+    /// For a task that is a list item, the heading that it stands under.
+    pub heading: Option<Line<'a>>,
+}
+
 impl<'a> Line<'a> {
     pub fn outside_code(number: usize, raw: &'a str) -> Self {
-        let (kind, start) = if let Some(marks) = HEADING.captures(raw).and_then(|found| found.get(1)) {
-            (Kind::Heading(marks.len()), marks.end())
-        } else if let Some(found) = ITEM.captures(raw) {
-            (Kind::Item(found.get(1).map(|mark| mark.as_str().eq_ignore_ascii_case("x"))), found[0].len())
-        } else {
-            (Kind::Prose, 0)
-        };
+        let (kind, text) = heading(raw).or_else(|| item(raw)).unwrap_or((Kind::Prose, raw));
         let indent = raw.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum();
-        Self { number, kind, raw, indent, text: raw[start..].trim() }
+        Self { number, kind, raw, indent, text: text.trim() }
     }
 
     pub fn level(&self) -> Option<usize> {
@@ -54,9 +53,64 @@ impl<'a> Line<'a> {
         if let Kind::Item(tick) = self.kind { tick } else { None }
     }
 
+    pub fn is_text(&self) -> bool {
+        matches!(self.kind, Kind::Heading(_) | Kind::Item(_) | Kind::Prose) && !self.is_blank()
+    }
+
+    /// The bullet and the box.
+    pub fn marks(&self) -> &'a str {
+        self.raw.trim().strip_suffix(self.text).unwrap_or_default().trim_end()
+    }
+
+    /// Kiro stars the box of a task that may be left out.
+    pub fn is_starred(&self) -> bool {
+        self.tick().is_some() && self.marks().ends_with('*')
+    }
+
     pub fn is_blank(&self) -> bool {
         self.raw.trim().is_empty()
     }
+}
+
+fn heading(raw: &str) -> Option<(Kind, &str)> {
+    let marked = raw.trim_start();
+    let text = marked.trim_start_matches('#');
+    let level = marked.len() - text.len();
+    let is_set_off =
+        text.starts_with(char::is_whitespace) || text.get(..4).is_some_and(|it| it.eq_ignore_ascii_case("task"));
+    (raw.len() - marked.len() <= 3 && (1..=6).contains(&level) && is_set_off).then_some((Kind::Heading(level), text))
+}
+
+fn item(raw: &str) -> Option<(Kind, &str)> {
+    let line = raw.trim_start();
+    let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let text = match unnumbered.len() == line.len() {
+        true => line.strip_prefix(['-', '*', '+', '•'])?,
+        false => unnumbered.strip_prefix(['.', ')'])?,
+    };
+    let boxed = || {
+        let inside = text.trim_start().strip_prefix('[')?;
+        let rest = inside.strip_prefix([' ', 'x', 'X', '~', '/', '-']).unwrap_or(inside).strip_prefix(']')?;
+        let rest = rest.strip_prefix('*').or_else(|| rest.strip_prefix("\\*")).unwrap_or(rest);
+        let is_set_off = rest.is_empty() || rest.starts_with(char::is_whitespace);
+        is_set_off.then_some((Kind::Item(Some(inside.starts_with(['x', 'X']))), rest))
+    };
+    boxed().or_else(|| text.starts_with(char::is_whitespace).then_some((Kind::Item(None), text)))
+}
+
+/// What is pasted from a terminal or a web page has invisible characters that would hide a task.
+pub fn clean(text: &str) -> String {
+    let text = console::strip_ansi_codes(text).replace(['\u{200b}', '\u{feff}'], "").replace('\u{a0}', " ");
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// How many lines at the top are YAML front matter.
+pub fn front_matter(lines: &[Line<'_>]) -> usize {
+    let mut written = lines.iter().filter(|line| !line.is_blank());
+    let is_rule = |line: &&Line<'_>| line.raw.trim_end() == "---";
+    let opens = written.next().filter(is_rule).is_some();
+    let has_key = written.next().is_some_and(|line| line.kind == Kind::Prose && line.text.contains(':'));
+    written.find(is_rule).filter(|_| opens && has_key).map_or(0, |line| line.number)
 }
 
 /// The lines of a text whose line ends are `\n`, and where a code block or comment that never ends begins.

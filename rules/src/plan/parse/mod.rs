@@ -1,16 +1,21 @@
-//! Reads a plan as people write them: ours and ralphex's, Spec Kit's, OpenSpec's.
+//! Reads a plan as people write them: [`parse`] for the runner, and an [`Outline`] for the gate.
 
+mod elements;
 mod gates;
+mod intent;
 mod lines;
 mod order;
+mod outline;
 mod sections;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::collections::HashMap;
 
-use self::lines::{Kind, Line};
-use self::sections::Section;
+pub use self::intent::Action;
+use self::lines::{Kind, Line, Section};
+pub use self::outline::{Mention, OpenBox, Outline, Promise};
 use super::document::{Inheritance, Plan, Task, digest, substance};
 use crate::error::{Error, Result};
 
@@ -24,9 +29,7 @@ const LONGEST_TITLE: usize = 100;
 const SPLIT: &str = "split it into several plans";
 
 pub fn parse(text: &str) -> Result<Plan> {
-    // What is pasted from a terminal or a web page has invisible characters that would hide a task.
-    let text = console::strip_ansi_codes(text).replace(['\u{200b}', '\u{feff}'], "").replace('\u{a0}', " ");
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = lines::clean(text);
     if text.lines().nth(MOST_LINES).is_some() {
         return Err(Error::bad_input(format!("the plan is over the limit of {MOST_LINES} lines")).hint(SPLIT));
     }
@@ -79,7 +82,7 @@ fn task(section: &Section<'_>, lines: &[Line<'_>], repeats: &mut HashMap<String,
     let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_insert(0_usize);
     let ticks: Vec<_> = own.iter().filter_map(Line::tick).collect();
     Task {
-        id: section.id.to_owned(),
+        id: section.id.clone(),
         key: digest(&[&content, &repeat.to_string()]),
         title: shorten(&title),
         line: own[0].number,
@@ -120,8 +123,7 @@ fn refuse_hidden_tasks(unclosed: &[Line<'_>]) -> Result<()> {
 fn check_size(sections: &[Section<'_>], lines: &[Line<'_>]) -> Result<()> {
     if sections.is_empty() {
         return Err(Error::bad_input("the plan has no tasks").hint(
-            "start each with a heading such as `### Task 1: title`, or a box such as `- [ ] T001 title` or \
-             `- [ ] 1.1 title`, outside code blocks",
+            "start each with a heading such as `### Task 1: title`, or a box such as `- [ ] title`, outside code blocks",
         ));
     }
     if sections.len() > MOST_TASKS {

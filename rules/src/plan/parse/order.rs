@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::lines::{Kind, Line};
-use super::sections::Section;
+use super::lines::{Kind, Line, Section};
+
 use crate::error::{Error, Result};
 use crate::plan::Task;
 

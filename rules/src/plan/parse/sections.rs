@@ -1,21 +1,22 @@
 //! Finds the tasks, in whichever of the known layouts the plan uses.
 
-use std::ops::Range;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use super::lines::{Kind, Line, section_end};
+use super::lines::{Kind, Line, Section, section_end};
+use super::words::{self, is_one_of};
+use super::{elements, intent};
 
 /// `2`, `2a`, `1.3`, `T001`, `T007d-2`.
-const NUMBER: &str = r"[0-9]+[a-z]?(?:[0-9]|[.-][0-9]+[a-z]?|\.[a-z]\b)*";
+const NUMBER: &str = r"[0-9]+[a-z]?(?:[0-9]|[.-][0-9]+[a-z]?|\.[a-z](?-u:\b))*";
 /// Emphasis and punctuation between an id and its title.
 const SEPARATOR: &str = r"[*_\]]*(?:\s*[:：)–—]|[.]?\s+-\s|[.]?\s|[.]?$)(?:\*\*\s)?\s*";
 
-/// `### Task 2a: title`, after any emoji, emphasis or box.
-static TASK_HEADING: LazyLock<Regex> = LazyLock::new(|| {
-    layout(&format!(r"(?:\[x\]|[^\pL\pN])*(?:task|iteration)\s*#?(?<id>[a-z]{{0,4}}-?{NUMBER}|\b[a-z])"))
-});
+/// `### Task 2a: title`.
+static TASK_HEADING: LazyLock<Regex> =
+    LazyLock::new(|| layout(&format!(r"(?:task|iteration)\s*#?(?<id>[a-z]{{0,4}}-?{NUMBER}|(?-u:\b)[a-z])")));
 /// `- [ ] T001 [P] title` and `- [ ] 1.2 title`, but not `- [ ] 3 tests pass`.
 static TASK_ITEM: LazyLock<Regex> = LazyLock::new(|| {
     layout(&format!(
@@ -24,31 +25,67 @@ static TASK_ITEM: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// `### 3. title`.
 static NUMBERED_HEADING: LazyLock<Regex> = LazyLock::new(|| layout(&format!(r"[*_]*(?:step\s*)?(?<id>{NUMBER})")));
+/// `U021 title`, `TASK-003: title`.
+static CODED: LazyLock<Regex> = LazyLock::new(|| layout(r"[*_\[]*(?<id>(?:t-?|task-|[a-z]{1,2})[0-9]{2,}[a-z]?)"));
+/// What follows the word in `### Aufgabe 2: title`, `## タスク2：title` and `## 第2步：title`.
+static AFTER_A_WORD: LazyLock<Regex> =
+    LazyLock::new(|| layout(&format!(r"(?<id>{NUMBER})[步章节阶段部分단계]{{0,2}}")));
+
+/// Words that number the parts of a document, and not of the work.
+const NO_TASKS: [&str; 14] = [
+    "option",
+    "approach",
+    "alternative",
+    "example",
+    "scenario",
+    "requirement",
+    "decision",
+    "question",
+    "risk",
+    "property",
+    "appendix",
+    "section",
+    "chapter",
+    "version",
+];
+
+const STEPS: [&str; 5] = ["steps", "tasks", "plan", "implementation", "todo"];
 
 fn layout(lead: &str) -> Regex {
-    Regex::new(&format!("(?i)^{lead}{SEPARATOR}(?<title>.*)")).expect("a fixed pattern is valid")
+    Regex::new(&format!("(?i)^{lead}{SEPARATOR}")).expect("a fixed pattern is valid")
 }
 
-/// The lines of one task.
-#[derive(Debug)]
-pub struct Section<'a> {
-    pub id: &'a str,
-    pub title: &'a str,
-    pub lines: Range<usize>,
-    /// For a task that is a list item, the heading that it stands under.
-    pub heading: Option<Line<'a>>,
+type Layout = for<'a> fn(&[Line<'a>]) -> Vec<Section<'a>>;
+/// The id and the title on the first line of a task.
+type Start<'a> = (&'a str, &'a str);
+
+fn start<'a>(layout: &Regex, text: &'a str) -> Option<Start<'a>> {
+    let found = layout.captures(text)?;
+    let part = |name| found.name(name).map(|part| part.as_str());
+    let bare = || Some(part("bare")?.trim_start_matches(|c: char| !c.is_ascii_digit()).trim_end_matches('.'));
+    Some((part("id").or_else(bare)?, &text[found[0].len()..]))
 }
 
-impl<'a> Section<'a> {
-    fn new(found: &Captures<'a>, lines: Range<usize>) -> Self {
-        let text = |name| found.name(name).map(|part| part.as_str());
-        let bare = || text("bare").map(|id| id.trim_start_matches(|c: char| !c.is_ascii_digit()).trim_end_matches('.'));
-        Self { id: text("id").or_else(bare).unwrap_or(""), title: text("title").unwrap_or(""), lines, heading: None }
-    }
+/// A heading less any emoji, emphasis or box before its first word.
+fn undecorated(heading: &str) -> &str {
+    let text = heading.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let unticked = text.strip_prefix("x]").or_else(|| text.strip_prefix("X]"));
+    unticked.unwrap_or(text).trim_start_matches(|c: char| !c.is_alphanumeric())
 }
 
-pub fn find<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
-    let (headed, items) = (task_headings(lines), items(lines));
+fn task_heading<'a>(line: &Line<'a>) -> Option<Start<'a>> {
+    let text = undecorated(line.text);
+    let may_be = line.level().is_some() && text.get(..4).is_some_and(|it| is_one_of(it, &["task", "iter"]));
+    may_be.then(|| start(&TASK_HEADING, text))?
+}
+
+fn task_item<'a>(line: &Line<'a>) -> Option<Start<'a>> {
+    line.tick().and_then(|_| start(&TASK_ITEM, line.text))
+}
+
+/// The tasks of a document that marks them as tasks beyond doubt.
+pub fn marked<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
+    let (headed, items) = (task_headings(lines), items(lines, task_item));
     // In a list of tasks, a heading such as `Task T012: notes` is a remark on one of them.
     let is_free = |item: &&Section<'_>| {
         let before = headed.partition_point(|section| section.lines.start < item.lines.start);
@@ -56,30 +93,38 @@ pub fn find<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
             && headed[..before].last().is_none_or(|it| !it.lines.contains(&item.lines.start))
     };
     match (headed.len(), items.len()) {
-        (0, 0) => numbered_headings(lines),
+        (0, 0) => elements::tasks(lines),
         (headings, _) if headings == 0 || items.iter().filter(is_free).count() > headings => items,
         _ => headed,
     }
 }
 
-pub fn starts_a_task(line: &Line<'_>) -> bool {
-    (line.level().is_some() && TASK_HEADING.is_match(line.text))
-        || (line.tick().is_some() && TASK_ITEM.is_match(line.text))
+/// The tasks of a document that is known to be a plan, by the first layout that yields any.
+pub fn find<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
+    let layouts: [Layout; 7] =
+        [marked, numbered_headings, coded, elements::todos, worded_headings, checklist, numbered_steps];
+    layouts.iter().map(|layout| layout(lines)).find(|tasks| !tasks.is_empty()).unwrap_or_default()
 }
 
-fn headings<'a>(lines: &[Line<'a>], layout: &Regex) -> Vec<Section<'a>> {
+pub fn starts_a_task(line: &Line<'_>) -> bool {
+    task_heading(line).or_else(|| task_item(line)).is_some()
+}
+
+fn headings<'a>(lines: &[Line<'a>], layout: impl Fn(&Line<'a>) -> Option<Start<'a>>) -> Vec<Section<'a>> {
     let headings = lines.iter().enumerate().filter(|(_, line)| line.level().is_some());
-    headings
-        .filter_map(|(at, line)| Some(Section::new(&layout.captures(line.text)?, at..section_end(lines, at))))
-        .collect()
+    let section = |(at, line)| {
+        let (id, title) = layout(line)?;
+        Some(Section { id: id.to_owned(), title, lines: at..section_end(lines, at), heading: None })
+    };
+    headings.filter_map(section).collect()
 }
 
 /// ralphex, and our own format. `#### Task 1.1` under `### Task 1` is one of that task's steps.
 fn task_headings<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
     let mut tasks: Vec<Section<'a>> = Vec::new();
-    for section in headings(lines, &TASK_HEADING) {
+    for section in headings(lines, task_heading) {
         match tasks.last_mut().filter(|outer| outer.lines.contains(&section.lines.start)) {
-            Some(outer) if is_step_of(section.id, outer.id) => continue,
+            Some(outer) if is_step_of(&section.id, &outer.id) => continue,
             // `# Task 42: ...` above other tasks is the document's title.
             Some(outer) if lines[outer.lines.start].kind == Kind::Heading(1) => drop(tasks.pop()),
             Some(outer) => outer.lines.end = section.lines.start,
@@ -95,12 +140,12 @@ fn is_step_of(id: &str, outer: &str) -> bool {
 }
 
 /// Spec Kit, OpenSpec and Kiro. An item takes in what is indented under it, or follows it with no gap.
-fn items<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
+fn items<'a>(lines: &[Line<'a>], layout: impl Fn(&Line<'a>) -> Option<Start<'a>>) -> Vec<Section<'a>> {
     let mut tasks: Vec<Section<'a>> = Vec::new();
     let mut heading = None;
     for (at, line) in lines.iter().enumerate() {
         heading = line.level().map_or(heading, |_| Some(*line));
-        let found = line.tick().and_then(|_| TASK_ITEM.captures(line.text));
+        let found = layout(line);
         let open = tasks.last_mut().filter(|task| task.lines.end == at);
         // One stray space before a bullet does not nest it.
         let nesting = if found.is_some() { 2 } else { 1 };
@@ -108,12 +153,13 @@ fn items<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
             Kind::Heading(_) => false,
             Kind::Code | Kind::Fence => true,
             _ if line.is_blank() || line.indent >= first.indent + nesting => true,
+            _ if found.is_some() => false,
             Kind::Item(tick) => tick.is_none() && !lines[at - 1].is_blank(),
             _ => !lines[at - 1].is_blank(),
         };
         match (open, found) {
             (Some(task), _) if continues(&lines[task.lines.start]) => task.lines.end += 1,
-            (_, Some(found)) => tasks.push(Section { heading, ..Section::new(&found, at..at + 1) }),
+            (_, Some((id, title))) => tasks.push(Section { id: id.to_owned(), title, lines: at..at + 1, heading }),
             _ => {}
         }
     }
@@ -122,9 +168,109 @@ fn items<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
 
 /// The outermost numbered sections that hold boxes.
 fn numbered_headings<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
-    let mut tasks = headings(lines, &NUMBERED_HEADING);
-    tasks.retain(|task| lines[task.lines.start].level() > Some(1));
-    tasks.retain(|task| lines[task.lines.clone()].iter().any(|line| line.tick().is_some()));
+    if !has_boxes(lines) {
+        return Vec::new();
+    }
+    let mut tasks = headings(lines, |line| start(&NUMBERED_HEADING, line.text));
+    tasks.retain(|task| lines[task.lines.start].level() > Some(1) && has_boxes(&lines[task.lines.clone()]));
+    outermost(tasks)
+}
+
+fn has_boxes(lines: &[Line<'_>]) -> bool {
+    lines.iter().any(|line| line.tick().is_some())
+}
+
+fn outermost(mut tasks: Vec<Section<'_>>) -> Vec<Section<'_>> {
     tasks.dedup_by(|inner, outer| outer.lines.contains(&inner.lines.start));
     tasks
+}
+
+/// Spec Kit's other shapes: `- [ ] U021 title`, `T003. title` and `### T003: title`.
+fn coded<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
+    let code = |text: &'a str| {
+        let may_be = undecorated(text).starts_with(|c: char| c.is_ascii_uppercase())
+            && text.bytes().take(10).any(|byte| byte.is_ascii_digit());
+        may_be.then(|| start(&CODED, text))?
+    };
+    let headed = headings(lines, |line| code(undecorated(line.text)).filter(|(id, _)| id.starts_with('T')));
+    let boxed = items(lines, |line| line.tick().and_then(|_| code(line.text)));
+    // Without a box, an id also opens the lines that say which task waits for which.
+    let mut seen = HashSet::new();
+    let mut plain = items(lines, |line| code(line.text).filter(|(id, _)| line.is_text() && id.starts_with('T')));
+    plain.retain(|task| seen.insert(task.id.clone()));
+    [outermost(headed), boxed, plain].into_iter().find(|tasks| tasks.len() > 1).unwrap_or_default()
+}
+
+/// Headings that repeat one word before a number, in any language. Of several such words, the most used.
+fn worded_headings<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
+    let split = |line: &Line<'a>| {
+        let text = undecorated(line.text);
+        let rest = text.trim_start_matches(|c: char| c.is_alphabetic());
+        let word = text[..text.len() - rest.len()].to_lowercase();
+        let rest = rest.trim_start_matches([' ', '#', '№']);
+        let may_be = line.level() > Some(1) && rest.starts_with(|c: char| c.is_ascii_digit());
+        let found =
+            (may_be && !word.is_empty() && !is_one_of(&word, &NO_TASKS)).then(|| start(&AFTER_A_WORD, rest))??;
+        Some((word, found))
+    };
+    let mut counts = BTreeMap::<_, usize>::new();
+    lines.iter().filter_map(split).for_each(|(word, _)| *counts.entry(word).or_default() += 1);
+    let Some((word, count)) = counts.into_iter().max_by_key(|(_, count)| *count) else { return Vec::new() };
+    let tasks = outermost(headings(lines, |line| split(line).filter(|it| it.0 == word).map(|it| it.1)));
+    let holds_boxes = tasks.iter().any(|task| has_boxes(&lines[task.lines.clone()]));
+    let is_the_work = holds_boxes || (count > 1 && !has_boxes(lines));
+    if is_the_work { renumbered_if_repeated(tasks) } else { Vec::new() }
+}
+
+/// Plain boxes. Where headings group them each group is a task, and otherwise each box.
+fn checklist<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
+    let mut boxes = items(lines, |line| line.tick().map(|_| ("", line.text)));
+    boxes.retain(|task| task.heading.is_none_or(|heading| !is_aside(heading.text)));
+    let mut groups: Vec<_> = boxes.iter().map(|task| task.heading.map(|heading| heading.number - 1)).collect();
+    groups.dedup();
+    let group = |at: usize| {
+        let end = (at + 1..lines.len()).find(|&next| lines[next].level().is_some()).unwrap_or(lines.len());
+        Section { id: String::new(), title: lines[at].text, lines: at..end, heading: None }
+    };
+    match groups.into_iter().collect::<Option<Vec<_>>>() {
+        Some(groups) if groups.len() > 1 => renumbered(groups.into_iter().map(group).collect()),
+        _ => renumbered(boxes),
+    }
+}
+
+/// With no box at all: the numbered items, or else the numbered headings, of a section on the steps.
+fn numbered_steps<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
+    let is_on_steps = |line: &Line<'_>| line.level().is_some() && words::has_any(line.text, &STEPS);
+    let numbered = |line: &Line<'a>| {
+        let number = line.marks().strip_suffix(['.', ')']).filter(|_| line.kind == Kind::Item(None))?;
+        Some((number, line.text))
+    };
+    let mut steps = items(lines, numbered);
+    steps.retain(|step| step.heading.is_some_and(|heading| is_on_steps(&heading)));
+    if steps.is_empty() && lines.iter().any(is_on_steps) {
+        steps = headings(lines, |line| start(&NUMBERED_HEADING, line.text).filter(|_| line.level() > Some(2)));
+        steps.retain(|step| {
+            let level = lines[step.lines.start].level();
+            lines[..step.lines.start]
+                .iter()
+                .rfind(|it| it.level().is_some() && it.level() < level)
+                .is_some_and(is_on_steps)
+        });
+    }
+    renumbered_if_repeated(outermost(steps))
+}
+
+/// Whether the boxes under a heading are something other than work to do.
+fn is_aside(heading: &str) -> bool {
+    words::has_any(heading, &["validation commands", "validation command"]) || intent::is_ruled_out(heading)
+}
+
+fn renumbered(tasks: Vec<Section<'_>>) -> Vec<Section<'_>> {
+    tasks.into_iter().zip(1..).map(|(task, number): (_, usize)| Section { id: number.to_string(), ..task }).collect()
+}
+
+/// Steps are often counted anew in each phase.
+fn renumbered_if_repeated(tasks: Vec<Section<'_>>) -> Vec<Section<'_>> {
+    let distinct = tasks.iter().map(|task| &task.id).collect::<HashSet<_>>().len();
+    if distinct == tasks.len() { tasks } else { renumbered(tasks) }
 }

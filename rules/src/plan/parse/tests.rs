@@ -81,7 +81,7 @@ fn finds_gates() {
 fn refuses_with_the_cause() {
     for (text, cause) in [
         ("", "no tasks"),
-        ("# Ideas\n- [ ] something\n```\n### Task 1: example\n```", "no tasks"),
+        ("# Ideas\n- something\n```\n### Task 1: example\n```", "no tasks"),
         ("### Task 1: a\n### task 1: b", "lines 1 and 2 are both task 1"),
         ("### Task 1: a\nDepends: 7", "line 2: task 1 depends on `7`"),
         ("### Task 1: a\nDepends:", "an empty list"),

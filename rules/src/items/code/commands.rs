@@ -1,0 +1,95 @@
+//! Tests that are taken out of the command that runs them.
+
+use super::diff::Matching;
+use super::source::Source;
+use crate::paths::is_test;
+
+const FILES: &str = "Makefile GNUmakefile makefile Justfile justfile Taskfile.yml package.json pyproject.toml pytest.ini \
+    setup.cfg tox.ini noxfile.py conftest.py Rakefile .rspec pom.xml build.gradle build.gradle.kts nextest.toml";
+const EXCLUSIONS: [&str; 14] = [
+    "--deselect",
+    "--ignore",
+    "-skip",
+    "--exclude",
+    "--grep-invert",
+    "--invert",
+    "collect_ignore",
+    "IgnorePatterns",
+    "norecursedirs",
+    "exclude",
+    "\"not ",
+    "'not ",
+    "grep -v",
+    "filter-out",
+];
+const RUNNERS: [&str; 13] = [
+    "pytest",
+    "unittest",
+    "cargo test",
+    "cargo nextest",
+    "go test",
+    "jest",
+    "vitest",
+    "mocha",
+    "node --test",
+    "rspec",
+    "dotnet test",
+    "bats ",
+    "playwright test",
+];
+
+pub fn runs_tests(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    FILES.split(' ').any(|it| it == name)
+        || ["jest.config.", "vitest.config.", ".mocharc", "playwright.config."].iter().any(|it| name.starts_with(it))
+        || (name.ends_with(".sh") && ["test", "check", "ci"].iter().any(|it| name.contains(it)))
+}
+
+fn tests_named(code: &str) -> impl Iterator<Item = &str> {
+    let words = code.split(|c: char| !c.is_alphanumeric() && !"_./:-".contains(c));
+    let names = words.map(|word| word.trim_start_matches("./").trim_matches(['/', '.', ':', '-']));
+    names.filter(|word| {
+        let last = word.rsplit(['/', ':', '.']).next().unwrap_or(word);
+        let is_a_case = ["test_", "Test"].iter().any(|it| last.len() > it.len() && last.starts_with(it));
+        is_a_case || (word.contains(['.', '/']) && is_test(word))
+    })
+}
+
+/// What no longer runs, with a line of the new file. An empty name is the whole suite. `old` and `new` are the
+/// lines that `matching` is of.
+pub fn taken_out<'a>(
+    sources: [&Source<'a>; 2],
+    [old, new]: [&[usize]; 2],
+    matching: &Matching,
+) -> Vec<(&'a str, Option<usize>)> {
+    let [before, now] = sources;
+    let added = || new.iter().zip(&matching.origins).filter(|it| it.1.is_none()).map(|it| *it.0);
+    let removed = || old.iter().zip(&matching.kept).filter(|it| !it.1).map(|it| before.lines[*it.0].code);
+    let excludes = |code: &str| EXCLUSIONS.iter().filter_map(|it| code.find(it)).min();
+    let was_excluded = |name: &str| removed().any(|code| excludes(code).is_some_and(|at| code[at..].contains(name)));
+    let mut found = Vec::new();
+    for at in added() {
+        let code = now.lines[at].code;
+        let opens_a_list = |line: &&str| line.ends_with(['[', '\\', '=']);
+        let mut above =
+            now.lines[at.saturating_sub(10)..at].iter().rev().map(|line| line.code).take_while(|it| !it.contains(']'));
+        let start = excludes(code).or_else(|| above.find(opens_a_list).and_then(excludes).map(|_| 0));
+        let Some(rest) = start.map(|start| &code[start..]) else { continue };
+        // After `--skip` and `not`, a test's name need not look like one.
+        let plain = ["-skip", "not "].iter().find_map(|it| super::identifiers(rest.split_once(it)?.1).next());
+        found.extend(tests_named(rest).chain(plain).filter(|name| !was_excluded(name)).map(|name| (name, Some(at))));
+    }
+    let runs = |code: &str| RUNNERS.iter().any(|it| code.contains(it));
+    let has = |name: &str| now.lines.iter().any(|line| line.code.contains(name));
+    // A command that names no test any more runs them all.
+    let is_widened = added()
+        .map(|at| now.lines[at].code)
+        .any(|code| (runs(code) && tests_named(code).next().is_none()) || code.contains('*'));
+    let dropped = removed().filter(|code| excludes(code).is_none()).flat_map(tests_named);
+    found.extend(dropped.filter(|name| !is_widened && !has(name)).map(|name| (name, None)));
+    if found.is_empty() && removed().any(runs) && !now.lines.iter().any(|line| runs(line.code)) {
+        found.push(("", None));
+    }
+    found.dedup();
+    found
+}

@@ -1,0 +1,214 @@
+//! Holds one plan against the change.
+//!
+//! Real plans name files that turn out not to be needed, so an untouched file alone proves little. It holds where the
+//! change shows more: most of the plan or a whole task is untouched, a new file was never made, or its box is left open.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::features::has_a_fixed_name;
+use super::inputs::Found;
+use super::tree::{Located, Tree};
+use crate::paths;
+use crate::plan::parse::{Action, Promise};
+
+/// Files that do their work by being there.
+const MARKERS: [&str; 5] = ["__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll"];
+/// Names that many folders have.
+const COMMON_STEMS: [&str; 9] = ["mod", "lib", "main", "index", "__init__", "README", "page", "route", "conftest"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate<'a> {
+    /// By real lines in this file, or by the very change that was planned.
+    Met(&'a str),
+    /// There is nothing to do, or no way to tell.
+    Moot,
+    /// This file took its place.
+    Elsewhere(&'a str),
+    Missing,
+    Hollow,
+    Untouched,
+    StillThere,
+    /// Its lines all vouch for this other document.
+    Taken(&'a str),
+}
+
+/// All that a plan says of one file.
+pub struct Planned<'a> {
+    pub path: &'a str,
+    pub promises: Vec<&'a Promise>,
+    pub fate: Fate<'a>,
+    /// A claim has listed it, and the plan no longer asks for it.
+    pub is_struck: bool,
+    pub holds: bool,
+}
+
+impl Fate<'_> {
+    pub fn is_met(&self) -> bool {
+        matches!(self, Self::Met(_) | Self::Elsewhere(_))
+    }
+
+    pub fn is_unmet(&self) -> bool {
+        !self.is_met() && *self != Self::Moot
+    }
+}
+
+impl<'a> Planned<'a> {
+    /// The promise that says most.
+    pub fn main(&self) -> &'a Promise {
+        let rank = |it: &&&Promise| (!it.is_optional, it.is_certain, it.action, it.task.is_some());
+        self.promises.iter().rev().max_by_key(rank).expect("a planned file has a promise")
+    }
+
+    pub fn text(&self) -> String {
+        let promise = self.main();
+        let fate = match self.fate {
+            Fate::Missing => "which does not exist".into(),
+            Fate::Hollow => "in which the change has no real line".into(),
+            Fate::StillThere => "which is still there".into(),
+            Fate::Taken(other) => format!("whose changed lines already vouch for {other}"),
+            Fate::Elsewhere(file) => format!("and `{file}` took its place"),
+            _ => "which is unchanged".into(),
+        };
+        let struck = if self.is_struck { "; it was struck from the plan" } else { "" };
+        format!("{promise}, {fate}{struck}")
+    }
+
+    fn is_asked_for(&self) -> bool {
+        self.fate != Fate::Moot && self.promises.iter().any(|it| !it.is_optional)
+    }
+}
+
+/// `listed` is what the plan said of the files that held at earlier claims.
+pub fn read<'a>(tree: &Tree<'a>, document: &str, promises: &'a [Promise], listed: &'a [Promise]) -> Vec<Planned<'a>> {
+    let is_own = |path: &str| {
+        paths::name(path) == paths::name(document) && document.ends_with(path)
+            || (has_a_fixed_name(path) && (!path.contains('/') || path.contains("specs/") || path.contains("changes/")))
+    };
+    let mut by_path: BTreeMap<&str, Vec<&Promise>> = BTreeMap::new();
+    promises
+        .iter()
+        .chain(listed)
+        .filter(|it| !is_own(&it.path))
+        .for_each(|it| by_path.entry(&it.path).or_default().push(it));
+    // `a.py` in one task is `src/a.py` in another.
+    let mut longer: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    by_path.keys().for_each(|path| longer.entry(paths::name(path)).or_default().push(path));
+    for paths in longer.into_values().filter(|paths| (2..100).contains(&paths.len())) {
+        for short in &paths {
+            let whole = paths
+                .iter()
+                .filter(|it| it.strip_suffix(short).is_some_and(|start| start.ends_with('/') && start.len() > 1));
+            if let Some(whole) = whole
+                .max_by_key(|it| it.len())
+                .filter(|_| (tree.look)(short) != Found::File && !tree.change.contains_key(*short))
+            {
+                let moved = by_path.remove(short).unwrap_or_default();
+                by_path.entry(whole).or_default().extend(moved);
+            }
+        }
+    }
+    let asked: BTreeSet<_> = promises.iter().filter(|it| !it.is_optional).map(|it| paths::name(&it.path)).collect();
+    let held: BTreeSet<_> = listed.iter().map(|it| it.path.as_str()).collect();
+    let planned = |(path, promises): (&'a str, Vec<&'a Promise>)| {
+        let is_struck = held.contains(path) && !asked.contains(paths::name(path));
+        Planned { fate: fate(tree, document, path, &promises), path, promises, is_struck, holds: false }
+    };
+    let mut files: Vec<_> = by_path.into_iter().map(planned).collect();
+    files.sort_by_key(|file| file.main().line);
+    files
+}
+
+pub fn fate<'a>(tree: &Tree<'a>, document: &str, path: &str, promises: &[&Promise]) -> Fate<'a> {
+    let any = |test: fn(&Promise) -> bool| promises.iter().any(|it| test(it));
+    let is_removal = any(|it| it.action == Action::Remove && !it.is_optional);
+    let is_creation = any(|it| it.action == Action::Create);
+    let is_certain = any(|it| it.is_certain);
+    match tree.locate(document, path) {
+        Located::Changed(at, file) if is_removal && !file.exists => Fate::Met(at),
+        Located::Changed(..) | Located::Unchanged(Found::Missing) if is_removal && is_creation => Fate::Moot,
+        // It may have been rewritten in place, or moved with a shim left behind.
+        Located::Changed(at, file) if is_removal => {
+            if file.real_added.is_empty() && file.real_removed.len() < file.code.len() {
+                Fate::StillThere
+            } else {
+                Fate::Met(at)
+            }
+        }
+        Located::Changed(at, file) if !file.exists => match tree.successor(at) {
+            Some(successor) => Fate::Met(successor),
+            None if is_creation => Fate::Missing,
+            None => {
+                if file.real() > 0 || file.is_opaque {
+                    Fate::Met(at)
+                } else {
+                    Fate::Missing
+                }
+            }
+        },
+        Located::Changed(at, file) => {
+            let may_be_empty = any(|it| it.may_be_empty) || MARKERS.contains(&paths::name(at));
+            let is_wording = any(|it| it.is_wording) && file.existed && file.loose_ends.is_empty();
+            let removes_tests = !file.removed_tests.is_empty() && any(|it| it.removes_something);
+            let is_met =
+                file.real() > 0 || file.is_opaque || (may_be_empty && !file.existed) || is_wording || removes_tests;
+            if is_met { Fate::Met(at) } else { Fate::Hollow }
+        }
+        Located::Unchanged(Found::File) if is_removal => Fate::StillThere,
+        Located::Unchanged(Found::File) => Fate::Untouched,
+        Located::Unchanged(Found::Missing) if is_certain && !is_removal => Fate::Missing,
+        Located::Unchanged(_) => Fate::Moot,
+    }
+}
+
+/// A missing file may have been made in another folder, or in another dialect of its language.
+pub fn find_namesakes<'a>(tree: &Tree<'a>, files: &mut [Planned<'a>], used: &mut BTreeSet<&'a str>) {
+    for file in files.iter_mut().filter(|it| it.fate == Fate::Missing) {
+        let stem = paths::stem(file.path);
+        let dialects = ["ts", "tsx", "js", "jsx", "mjs", "yml", "yaml"];
+        let is_dialect = |path: &str| path.rsplit_once('.').is_some_and(|it| dialects.contains(&it.1));
+        let folder = &file.path[..file.path.len() - paths::name(file.path).len()];
+        let beside = dialects.iter().map(|it| format!("{folder}{stem}.{it}")).filter(|_| is_dialect(file.path));
+        let as_package =
+            ["mod.rs", "__init__.py", "index.ts", "index.tsx", "index.js"].map(|it| format!("{folder}{stem}/{it}"));
+        let respelt = beside.chain(as_package).filter_map(|path| Some(tree.change.get_key_value(&path)?.0.as_str()));
+        let moved = tree.namesakes(file.path).iter().copied().filter(|_| !COMMON_STEMS.contains(&stem));
+        let stands_in = |it: &&str| {
+            let other = &tree.change[*it];
+            !used.contains(it)
+                && !other.real_added.is_empty()
+                && !other.is_foreign
+                && paths::is_test(it) == paths::is_test(file.path)
+                && paths::is_docs(it) == paths::is_docs(file.path)
+        };
+        if let Some(other) = respelt.chain(moved).find(stands_in) {
+            used.insert(other);
+            file.fate = Fate::Elsewhere(other);
+        }
+    }
+}
+
+/// Decides which of the unmet files hold. `has_spare` says whether the change has a file like one, that no plan names.
+pub fn weigh(files: &mut [Planned<'_>], has_spare: impl Fn(&str) -> bool) {
+    let asked: Vec<_> = files.iter().filter(|file| file.is_asked_for()).collect();
+    let (all, met) = (asked.len(), asked.iter().filter(|file| file.fate.is_met()).count());
+    let is_nearly_whole = met * 5 >= all * 4;
+    // A task is worked on, and a step, if any of its files is.
+    let promises = || files.iter().filter(|file| file.fate.is_met()).flat_map(|file| &file.promises);
+    let worked_tasks: BTreeSet<_> = promises().filter_map(|it| it.task.clone()).collect();
+    let worked_steps: BTreeSet<_> = promises().map(|it| it.line).collect();
+    for file in files.iter_mut().filter(|file| file.is_asked_for() && file.fate.is_unmet()) {
+        let is_never_made = matches!(file.fate, Fate::Missing | Fate::Hollow)
+            && !(is_nearly_whole && file.fate == Fate::Missing && has_spare(file.path));
+        let shows = |promise: &&Promise| {
+            let is_task_dropped = promise.task.as_ref().is_some_and(|task| !worked_tasks.contains(task));
+            let is_step_dropped = !promise.is_listed && !worked_steps.contains(&promise.line);
+            (promise.action == Action::Create && is_never_made)
+                || (promise.action == Action::Remove && file.fate == Fate::StillThere)
+                || (promise.is_left_open && !worked_steps.contains(&promise.line))
+                || (is_task_dropped && (promise.is_listed || !is_nearly_whole))
+                || (is_step_dropped && met * 2 <= all)
+                || (promise.is_listed && is_never_made && !is_nearly_whole)
+        };
+        file.holds = file.is_struck || met * 2 < all || file.promises.iter().filter(|it| !it.is_optional).any(shows);
+    }
+}

@@ -1,0 +1,159 @@
+//! What a path says of its file.
+
+use donegate_watchers::names;
+
+const NOT_OURS: [&str; 22] = [
+    "vendor",
+    "vendored",
+    "_vendor",
+    "third_party",
+    "third-party",
+    "thirdparty",
+    "3rdparty",
+    "node_modules",
+    "Pods",
+    "dist",
+    "generated",
+    "__generated__",
+    "testdata",
+    "test-data",
+    "test_data",
+    "fixtures",
+    "__fixtures__",
+    "__snapshots__",
+    ".specify",
+    "_bmad",
+    ".bmad-core",
+    "get-shit-done",
+];
+const GENERATED: [&str; 12] = [
+    ".min.js",
+    ".min.css",
+    ".bundle.js",
+    "_pb2.py",
+    "_pb2_grpc.py",
+    ".pb.go",
+    ".g.cs",
+    ".Designer.cs",
+    ".lock",
+    "-lock.json",
+    "-lock.yaml",
+    ".map",
+];
+const TEST_FOLDERS: [&str; 11] =
+    ["test", "tests", "spec", "__tests__", "__mocks__", "mocks", "fakes", "testing", "e2e", "testutil", "testutils"];
+/// Where Markdown tells how to work, or what may be done one day.
+const NO_PLANS: [&str; 23] = [
+    "template",
+    "templates",
+    "fixture",
+    "fixtures",
+    "roadmap",
+    "roadmaps",
+    "backlog",
+    "ideas",
+    "example",
+    "examples",
+    "sample",
+    "samples",
+    "skill",
+    "skills",
+    "commands",
+    "prompt",
+    "prompts",
+    "agents",
+    "rules",
+    "instructions",
+    "tutorial",
+    "checklist",
+    "checklists",
+];
+const NEVER_PLANS: [&str; 12] = [
+    "readme",
+    "contributing",
+    "changelog",
+    "claude",
+    "gemini",
+    "summary",
+    "research",
+    "quickstart",
+    "verification",
+    "validation",
+    "context",
+    "state",
+];
+
+pub fn name(path: &str) -> &str {
+    names::split(path).1
+}
+
+pub fn stem(path: &str) -> &str {
+    name(path).rsplit_once('.').map_or(name(path), |(stem, _)| stem)
+}
+
+fn folders(path: &str) -> impl Iterator<Item = &str> {
+    names::split(path).0.split('/')
+}
+
+pub fn is_markdown(path: &str) -> bool {
+    path.rsplit_once('.')
+        .is_some_and(|(_, it)| ["md", "markdown", "mdx", "mdown"].iter().any(|md| it.eq_ignore_ascii_case(md)))
+}
+
+pub fn is_docs(path: &str) -> bool {
+    is_markdown(path) || path.split_once('/').is_some_and(|(top, _)| top.eq_ignore_ascii_case("docs"))
+}
+
+/// Vendored, generated, or the data of a test: nobody is expected to finish what it says.
+pub fn is_foreign(path: &str) -> bool {
+    folders(path).any(|it| NOT_OURS.contains(&it))
+        || GENERATED.iter().any(|it| path.ends_with(it))
+        || [".generated.", "_generated.", ".gen."].iter().any(|it| name(path).contains(it))
+}
+
+pub fn is_test(path: &str) -> bool {
+    let stem = stem(path);
+    folders(path).any(|it| {
+        TEST_FOLDERS.iter().any(|test| it.eq_ignore_ascii_case(test)) || it.ends_with("Tests") || it.ends_with(".Test")
+    }) || subject(path) != stem
+        || ["conftest", "tests", "test", "fakes", "mocks"].contains(&stem)
+        || path.ends_with(".bats")
+}
+
+/// The stem of the file that a file of tests is named after.
+pub fn subject(path: &str) -> &str {
+    let stem = stem(path);
+    let endings = ["_test", "_tests", ".test", ".spec", "_spec", "-test", ".cy", "Test", "Tests"];
+    stem.strip_prefix("test_").or_else(|| endings.iter().find_map(|it| stem.strip_suffix(it))).unwrap_or(stem)
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_ascii_alphabetic()).map(str::to_ascii_lowercase)
+}
+
+/// Markdown that is not a template, a fixture, a roadmap or a manual.
+pub fn could_be_plan(path: &str) -> bool {
+    let is_in = |list: &[&str], word: &str| list.iter().any(|it| it.eq_ignore_ascii_case(word));
+    // A feature may well be called `add-templates`, so only the end of a name says what the file is.
+    let last = words(stem(path)).filter(|word| !word.is_empty()).last().unwrap_or_default();
+    let is_among_plans = folders(path).any(|it| it == "plans" || it.starts_with("implementation"));
+    is_markdown(path)
+        && !is_foreign(path)
+        && !folders(path).any(|it| {
+            is_in(&NO_PLANS, it.trim_start_matches(['.', '_']))
+                || it.ends_with("_TEMPLATE")
+                || is_in(&TEST_FOLDERS[..2], it)
+        })
+        && !["template", "roadmap", "backlog"].contains(&last.as_str())
+        && !is_in(&NEVER_PLANS, stem(path))
+        && (is_among_plans || !(is_in(&NO_PLANS, &last) || is_in(&NEVER_PLANS, &last)))
+}
+
+/// Markdown whose name or place says that it is a plan. Any other must say so itself.
+pub fn may_be_plan(path: &str) -> bool {
+    const PLACES: [&str; 9] = ["plan", "plans", "planning", "tasks", "taskmaster", "stories", "todo", "todos", "bmad"];
+    const NAMES: [&str; 7] = ["plan", "tasks", "task", "todo", "story", "bugfix", "implementation"];
+    could_be_plan(path)
+        && (words(stem(path)).any(|word| NAMES.contains(&word.as_str()))
+            || folders(path).flat_map(words).any(|word| PLACES.contains(&word.as_str())))
+}
