@@ -3,6 +3,7 @@
 mod ack;
 mod approval;
 mod attention;
+mod check;
 mod claim;
 mod completions;
 mod dashboard;
@@ -63,6 +64,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Check(check::Args),
     Plan(plan::Args),
     Gate(gate::Args),
     Demo(demo::Args),
@@ -124,6 +126,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => args.execute(),
+        Command::Check(args) => args.execute(),
         Command::Plan(args) => args.execute(),
         Command::Gate(args) => args.execute(),
         Command::Demo(args) => args.execute(),

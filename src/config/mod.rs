@@ -115,11 +115,16 @@ impl Default for ScopeAccretion {
 
 impl Settings {
     pub fn of_server(home: &Home) -> Result<Self> {
-        Self::from_layers([read_own(&home.config_file(), None)?])
+        Self::from_layers([read_own(&home.config_file())?])
     }
 
     pub fn of_project(home: &Home, work_tree: &Path) -> Result<Self> {
-        Self::from_layers([read_own(&home.config_file(), None)?, project_layer(work_tree)?])
+        Self::from_layers([read_own(&home.config_file())?, project_layer(work_tree)?])
+    }
+
+    /// A project's settings alone, where `read` gives the text of its files.
+    pub fn of_files(read: &dyn Fn(&str) -> Result<Option<String>>) -> Result<Self> {
+        Self::from_layers([project_layer_from(Path::new(""), read)?])
     }
 
     pub fn gate(&self) -> &ScopeAccretion {
@@ -139,14 +144,21 @@ impl Settings {
 
 /// What the project's own file sets, if it has one.
 pub fn project_layer(work_tree: &Path) -> Result<Option<Value>> {
-    match read_own(&work_tree.join(PROJECT_FILE), Some(PROJECT_KEYS))? {
-        Some(layer) => Ok(Some(layer)),
-        None => read_instar(&work_tree.join(INSTAR_FILE)),
+    project_layer_from(work_tree, &|path| files::read_text(&work_tree.join(path), MAX_BYTES))
+}
+
+fn project_layer_from(top: &Path, read: &dyn Fn(&str) -> Result<Option<String>>) -> Result<Option<Value>> {
+    match read(PROJECT_FILE)? {
+        Some(text) => own_layer(&Source { path: &top.join(PROJECT_FILE), text }, Some(PROJECT_KEYS)).map(Some),
+        None => read(INSTAR_FILE)?.map(|text| instar_layer(&Source { path: &top.join(INSTAR_FILE), text })).transpose(),
     }
 }
 
-fn read_own(path: &Path, allowed: Option<&[&str]>) -> Result<Option<Value>> {
-    let Some(source) = Source::read(path)? else { return Ok(None) };
+fn read_own(path: &Path) -> Result<Option<Value>> {
+    Source::read(path)?.map(|source| own_layer(&source, None)).transpose()
+}
+
+fn own_layer(source: &Source<'_>, allowed: Option<&[&str]>) -> Result<Value> {
     let layer = source.parse()?;
     source.validate(&layer)?;
     let mut keys = layer.as_object().into_iter().flat_map(Map::keys);
@@ -154,11 +166,10 @@ fn read_own(path: &Path, allowed: Option<&[&str]>) -> Result<Option<Value>> {
         let error = source.error_at(&[key], &format!("a project may not set `{key}`"));
         return Err(error.hint("move it to the server's config.json, which the agent's commits do not reach"));
     }
-    Ok(Some(layer))
+    Ok(layer)
 }
 
-fn read_instar(path: &Path) -> Result<Option<Value>> {
-    let Some(source) = Source::read(path)? else { return Ok(None) };
+fn instar_layer(source: &Source<'_>) -> Result<Value> {
     let (theirs, mut layer) = (source.parse()?, Value::Object(Map::new()));
     for keys in INSTAR_KEYS {
         if let Some(value) = keys.iter().try_fold(&theirs, |value, key| value.get(key)) {
@@ -166,7 +177,7 @@ fn read_instar(path: &Path) -> Result<Option<Value>> {
         }
     }
     source.validate(&layer)?;
-    Ok(Some(layer))
+    Ok(layer)
 }
 
 /// A value of the wrong type may be a secret in the wrong place, so its error does not repeat it.

@@ -15,6 +15,8 @@ const LONGEST_TEXT: usize = 400;
 pub enum Kind {
     /// A file that a plan says will be created, changed or removed.
     PlannedFile,
+    /// A document that the change does not show to be built.
+    Document,
     /// A body that only says that it is not implemented.
     Stub,
     /// A comment that opens with TODO or FIXME.
@@ -65,6 +67,11 @@ impl Item {
     pub(super) fn known_as(self, id: String) -> Self {
         Self { id, ..self }
     }
+}
+
+/// Those that hold come first.
+pub(super) fn sort(items: &mut [Item]) {
+    items.sort_by(|a, b| (!a.holds, &a.path, a.line).cmp(&(!b.holds, &b.path, b.line)));
 }
 
 pub(super) fn id(kind: Kind, parts: &[&str]) -> String {

@@ -3,6 +3,7 @@
 //! [`FileChange::read`] and [`Document::read`] do the costly reading, one file at a time, and their results can be
 //! kept. [`assess`] combines them and parses nothing. [`Memory`] is what earlier claims have fixed.
 
+mod assessment;
 mod code;
 mod document;
 mod documents;
@@ -15,165 +16,19 @@ mod memory;
 mod planned;
 mod removed;
 mod report;
+pub mod standalone;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod vouch;
 
-use std::collections::{BTreeMap, BTreeSet};
-
 pub use crate::paths::{is_docs, may_be_plan};
+pub use assessment::{Assessment, assess};
 pub use document::{Document, LARGEST_FILE};
 pub use documents::Verdict;
-pub use features::new_files;
 pub use file::{Change, Content, FileChange};
 pub use inputs::{Found, Inputs, Role, Source};
 pub use item::{Item, Kind};
 pub use memory::Memory;
 pub use removed::failure_lines;
 pub use vouch::REQUIRED_LINES;
-
-use self::file::LooseEnd;
-use self::memory::ListedEnd;
-use crate::plan::parse::Promise;
-use crate::verdict::classes::Class;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Assessment {
-    /// Those that hold come first, then by path and line.
-    pub items: Vec<Item>,
-    /// One for each source, by its key.
-    pub verdicts: BTreeMap<String, Verdict>,
-    held_promises: BTreeMap<String, (String, Vec<Promise>)>,
-    /// The loose ends that are in the code now, by their id.
-    loose_ends: BTreeMap<String, LooseEnd>,
-}
-
-impl Assessment {
-    /// The paths with an item that holds.
-    pub fn unbuilt(&self) -> BTreeSet<&str> {
-        self.items.iter().filter(|item| item.holds).map(|item| item.path.as_str()).collect()
-    }
-}
-
-pub fn assess(inputs: &Inputs<'_>, memory: &Memory) -> Assessment {
-    let holds =
-        |item: &Item| item.holds && !inputs.listed_kinds.contains(&item.kind) && !memory.deferred.contains(&item.id);
-    let (tree, features) = (tree::Tree::new(inputs), features::gather(inputs));
-    let documents::Findings { mut items, mut verdicts, held } = documents::judge(&tree, &features, memory, &holds);
-    let present = loose::present(inputs);
-    let mut in_code = loose::items(inputs, &tree, memory, &present);
-    let is_for_later = |path: &str| {
-        inputs
-            .later_work
-            .iter()
-            .any(|it| path.strip_suffix(it.as_str()).is_some_and(|start| start.is_empty() || start.ends_with('/')))
-    };
-    in_code.iter_mut().for_each(|item| item.holds &= !is_for_later(&item.path));
-    in_code.extend(removed::items(inputs, &features));
-    for source in inputs.sources {
-        let verdict = match source.class {
-            Class::Script | Class::Runbook if source.role != Role::Given => {
-                let is_asked_for = source.role != Role::Made
-                    || (inputs.drafts && source.class == Class::Runbook)
-                    || (inputs.declared)(&source.path);
-                let is_spared = is_asked_for && (source.role != Role::Prompted || !source.document.is_placeholder);
-                let text = format!("the {} is only a placeholder", source.class);
-                let item =
-                    Item::new(Kind::Placeholder, &source.path, None, &text, !is_spared && !is_for_later(&source.path));
-                let item = item.known_as(item::id(Kind::Placeholder, &[&source.key]));
-                let is_unbuilt = source.document.is_placeholder && holds(&item);
-                in_code.extend(source.document.is_placeholder.then_some(item));
-                match () {
-                    () if is_unbuilt => Verdict::Unbuilt { missing: text },
-                    () if is_spared => Verdict::Spared,
-                    () => Verdict::Built { files: Vec::new(), by_report: false },
-                }
-            }
-            _ => Verdict::Spared,
-        };
-        verdicts.entry(source.key.clone()).or_insert(verdict);
-    }
-    for (path, file) in inputs.change.iter().filter(|(_, file)| !file.is_foreign) {
-        let why = file.unread.as_ref().filter(|_| !(inputs.never)(path));
-        in_code.extend(why.map(|why| Item::new(Kind::NotRead, path, None, &format!("not read: {why}"), false)));
-    }
-    in_code.iter_mut().for_each(|item| item.holds = holds(item) && !(inputs.declared)(&item.path));
-    items.append(&mut in_code);
-    items.sort_by(|a, b| (!a.holds, &a.path, a.line).cmp(&(!b.holds, &b.path, b.line)));
-    let loose_ends = present.into_iter().map(|(id, _, end)| (id, end.clone())).collect();
-    Assessment { items, verdicts, held_promises: held, loose_ends }
-}
-
-impl FileChange {
-    /// What a new file says as a document or as a script.
-    pub fn document(&self) -> Option<&std::sync::Arc<Document>> {
-        self.document.as_ref()
-    }
-}
-
-impl Memory {
-    /// A claim has listed these items, so only the work meets them from now on. Says whether that is news.
-    pub fn note_claim(&mut self, assessment: &Assessment, change: &Change) -> bool {
-        let mut is_news = false;
-        for (key, (path, promises)) in &assessment.held_promises {
-            let plan = self.plans.entry(key.clone()).or_default();
-            plan.path.clone_from(path);
-            let known: BTreeSet<_> = plan.listed.iter().map(|it| it.path.clone()).collect();
-            for promise in promises.iter().filter(|it| !known.contains(&it.path)) {
-                plan.listed.push(promise.clone());
-                is_news = true;
-            }
-        }
-        let holding: BTreeSet<_> = assessment.items.iter().filter(|item| item.holds).map(|item| &item.id).collect();
-        // What is met at a claim stays met, whatever becomes of the lines around it.
-        let count = self.loose_ends.len();
-        self.loose_ends.retain(|id, _| holding.contains(id));
-        is_news |= self.loose_ends.len() < count;
-        let mut snapshots = BTreeMap::new();
-        for item in assessment.items.iter().filter(|item| item.holds) {
-            let (Some(end), Some(file)) = (assessment.loose_ends.get(&item.id), change.get(&item.path)) else {
-                continue;
-            };
-            if !self.loose_ends.contains_key(&item.id) {
-                let snapshot =
-                    snapshots.entry(&item.path).or_insert_with(|| crate::plan::digest(&[&format!("{:?}", file.code)]));
-                self.snapshots.entry(snapshot.clone()).or_insert_with(|| file.code.clone());
-                let listed = ListedEnd {
-                    path: item.path.clone(),
-                    end: end.clone(),
-                    snapshot: snapshot.clone(),
-                    tests: file.tests.len(),
-                };
-                self.loose_ends.insert(item.id.clone(), listed);
-                is_news = true;
-            }
-        }
-        let wanted: BTreeSet<_> = self.loose_ends.values().map(|listed| &listed.snapshot).collect();
-        self.snapshots.retain(|name, _| wanted.contains(name));
-        is_news
-    }
-
-    /// Keeps what the plans promise now, so that what is struck from them later is listed. Says whether any is news.
-    pub fn note_seen(&mut self, inputs: &Inputs<'_>) -> bool {
-        let mut is_news = false;
-        for feature in features::gather(inputs) {
-            for member in feature.members.iter().filter(|it| it.is_plan && it.role == Role::Made) {
-                for promise in member.document.outline.promises.iter().filter(|it| !it.is_optional) {
-                    let plan = self.plans.entry(member.key.clone()).or_default();
-                    if !plan.seen.contains_key(&promise.path) || plan.path != member.path {
-                        plan.seen.entry(promise.path.clone()).or_insert_with(|| promise.clone());
-                        (plan.path, is_news) = (member.path.to_owned(), true);
-                    }
-                }
-            }
-        }
-        is_news
-    }
-
-    /// Defers the items that a path has now, and none that it gets later.
-    pub fn defer(&mut self, assessment: &Assessment, path: &str) {
-        let items = assessment.items.iter().filter(|item| item.holds && item.path == path);
-        self.deferred.extend(items.map(|item| item.id.clone()));
-    }
-}

@@ -304,7 +304,7 @@ mod tests {
             ("docs/specs/vendor/a.md", Some(Spec)),
             ("docs/specs/tmp/a.md", Some(Spec)),
             ("docs/superpowers/plans/a.md", Some(Spec)),
-            ("docs/superpowers/plans/deep/a.md", Some(Note)),
+            ("docs/superpowers/specs/deep/a.md", Some(Note)),
             ("specs/001-login/spec.md", Some(Spec)),
             ("specs/001-login/tasks.md", Some(Plan)),
             ("PLAN.md", Some(Plan)),

@@ -1,5 +1,6 @@
 //! Reads a repository: its objects, its references, and who made each new commit.
 
+mod committed;
 mod diff;
 mod history;
 mod id;

@@ -1,0 +1,130 @@
+//! The gate's verdict on a change by itself, with no server.
+
+mod base;
+mod change;
+mod output;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use donegate_rules::error::{Context, Error, Result};
+use donegate_rules::items::{Document, Role, Source, standalone};
+use donegate_rules::verdict::declared::PathReader;
+use donegate_rules::verdict::{Class, Classes};
+
+use self::change::{Head, Project};
+use self::output::Style;
+use crate::cli::{Exit, ui};
+use crate::config::Settings;
+
+/// Say whether a change is finished: a pull request, or the work tree. Needs no server, and runs none of its code
+#[derive(clap::Args)]
+pub struct Args {
+    /// What the change will be merged into [default: as the CI says, else the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+
+    /// The change's last commit [default: the work tree]
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+
+    /// A file that was asked for, and so never holds
+    #[arg(long, value_name = "PATH")]
+    declare: Vec<String>,
+
+    /// The change was only to write its documents
+    #[arg(long)]
+    drafts: bool,
+
+    /// A plan that the change was to carry out
+    #[arg(long, value_name = "PATH")]
+    plan: Vec<String>,
+
+    /// Defer what held at this commit of the change. Anything added since still holds
+    #[arg(long, value_name = "REV")]
+    defer: Option<String>,
+
+    /// Print JSON
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+
+    /// Print for a CI system
+    #[arg(long, value_enum, default_value_t)]
+    format: Style,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<Exit> {
+        let work_dir = std::env::current_dir().context("cannot tell the current folder")?;
+        let (project, range) = std::thread::scope(|scope| {
+            let range = scope.spawn(|| base::resolve(&work_dir, self.base.as_deref(), self.head.as_deref()));
+            (Project::open(&work_dir, self.head.is_none()), range.join().expect("resolving does not panic"))
+        });
+        let (project, range) = (project?, range?);
+        let settings = Settings::of_files(&|path| project.text_at(range.base, path))?;
+        let classes = Classes::new(&settings.classes)?;
+        let subfolder = work_dir.strip_prefix(&project.top).unwrap_or(Path::new(""));
+        let reader = PathReader { work_tree: &project.top, work_dir: &work_dir, subfolder };
+        let declared: BTreeSet<_> = self.declare.iter().flat_map(|path| reader.meanings(path)).collect();
+        let head = if self.head.is_some() { Head::Commit(range.head) } else { Head::WorkTree(range.head) };
+        let given = self.plan.iter().map(|path| given(&project, range.start, head, path, &reader));
+        let given = given.collect::<Result<Vec<_>>>()?;
+
+        let check = |start, head, deferred: &[_]| -> Result<_> {
+            let change = project.change(start, head, range.base)?;
+            let terms = standalone::Terms {
+                classes: &classes,
+                given: &given,
+                declared: &declared,
+                drafts: self.drafts,
+                listed_kinds: &[],
+                is_enabled: settings.gate().enabled,
+                deferred,
+            };
+            Ok((standalone::check(&change, &|path| project.look(head, range.base, path), &terms), change.len()))
+        };
+        let earlier =
+            self.defer.as_ref().map(|commit| base::resolve(&work_dir, Some(&range.base.to_string()), Some(commit)));
+        let earlier = earlier.transpose()?.map(|it| check(it.start, Head::Commit(it.head), &[])).transpose()?;
+        let (result, files) = check(range.start, head, earlier.as_ref().map_or(&[], |it| &it.0.items))?;
+        if files == 0 && range.is_a_guess {
+            let error =
+                Error::bad_input(format!("nothing differs from {}, so there is no change to check", range.name));
+            return Err(
+                error.hint("name what the change will be merged into, as in `donegate check --base origin/main`")
+            );
+        }
+        ui::out(if self.json { output::json(&result) } else { self.format.render(&result, files, &range.name) });
+        Ok(if result.met { Exit::Done } else { Exit::Unbuilt })
+    }
+}
+
+/// A plan is taken as it read at the start of the change, unless the change itself brings it.
+fn given(
+    project: &Project,
+    start: donegate_watchers::Id,
+    head: Head,
+    written: &str,
+    reader: &PathReader<'_>,
+) -> Result<Source> {
+    let at_start = |path: &str| project.read(Head::Commit(start), path).map(|bytes| bytes.to_vec());
+    let read = |path: String| {
+        let document = match at_start(&path) {
+            Some(plan) => Document::given(&path, &plan, &at_start),
+            None => Document::read(&path, &project.read(head, &path)?),
+        };
+        Some(Source {
+            key: path.clone(),
+            path,
+            class: Class::Plan,
+            role: Role::Given,
+            document: Arc::new(document),
+            vouched_by: Vec::new(),
+        })
+    };
+    reader.meanings(written).into_iter().find_map(read).ok_or_else(|| {
+        Error::bad_input(format!("there is no plan at {written}, in the base or in the change"))
+            .hint("give `--plan` the path of a file of this repository, of at most 1 MiB")
+    })
+}

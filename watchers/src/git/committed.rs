@@ -1,0 +1,44 @@
+//! Reads what a commit holds, and tells what is too large from what the clone lacks.
+
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use gix::objs::Exists;
+
+use super::id::Id;
+use super::repository::Repository;
+use crate::ignore::{IGNORE_FILE, IgnoreRules, IgnoreSources};
+use crate::names;
+
+impl Repository {
+    /// A partial clone may lack a blob, or the tree of a commit.
+    pub fn has_object(&self, id: Id) -> bool {
+        id.is_empty_blob() || self.git.objects.exists(&id.0)
+    }
+
+    pub fn has_tree_of(&self, commit: Id) -> bool {
+        self.folder_at(commit, "").is_some_and(|tree| self.entries(tree).is_some())
+    }
+
+    pub fn content_at(&self, commit: Id, path: &str) -> Option<Arc<[u8]>> {
+        self.content(self.blob_at(commit, path)?)
+    }
+
+    pub fn is_in_a_submodule(&self, commit: Id, path: &str) -> bool {
+        let is_submodule = |folder: &str| {
+            let tree = self.git.find_tree(self.folder_at(commit, "")?.0).ok()?;
+            Some(tree.lookup_entry(names::decode(folder).split_str("/")).ok()??.mode().is_commit())
+        };
+        names::folders_above(path).map_while(is_submodule).any(|is_submodule| is_submodule)
+    }
+
+    /// Whether the `.gitignore` files of a commit cover `path`.
+    pub fn ignored_in(&self, commit: Id, path: &str) -> bool {
+        let rules = |folder: &str| {
+            let text = self.content_at(commit, &names::join(folder, IGNORE_FILE))?;
+            Some((folder.to_owned(), String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').to_owned()))
+        };
+        let by_folder = names::folders_above(path).chain([""]).filter_map(rules).collect();
+        IgnoreRules::new(IgnoreSources { by_folder, ..IgnoreSources::default() }).covers_file(path)
+    }
+}
