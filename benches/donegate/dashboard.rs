@@ -23,7 +23,8 @@ pub fn pages(table: &mut Table) {
     let url = sandbox.endpoint().unwrap().url;
     let browser: ureq::Agent = ureq::Agent::config_builder().proxy(None).max_redirects(0).build().into();
     let link = sandbox.post_ok("/sign-in-links", &json!({}));
-    let welcome = browser.get(url.clone() + link["path"].as_str().unwrap()).call().unwrap();
+    let (path, form) = link["path"].as_str().unwrap().split_once('?').unwrap();
+    let welcome = browser.post(url.clone() + path).header("Origin", &url).send(form).unwrap();
     let cookie = welcome.headers()["Set-Cookie"].to_str().unwrap().split(';').next().unwrap();
     let mut measure = |what: &str, path: &str, proof: &str| {
         let mut page = String::new();

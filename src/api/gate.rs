@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::{Forework, RunSummary, Topic};
 use crate::system::environment::Environment;
 
+/// Of a run that a command starts with no condition and no prompt.
+pub const DEFAULT_CONDITION: &str = "The task that the agent was given is complete.";
+
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Registration {

@@ -29,7 +29,7 @@ pub struct NewPin {
 pub struct Ratification {
     pub pin: Option<String>,
     pub artifacts: Vec<String>,
-    /// Everything that is unbuilt now.
+    /// Everything that is unbuilt now or, in taking back, deferred.
     pub all: bool,
 }
 
@@ -66,6 +66,20 @@ pub struct Acknowledgement {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Acknowledged {
     pub acknowledged: Vec<String>,
+    #[serde(rename = "keptOpen")]
+    pub kept_open: Vec<KeptOpen>,
+}
+
+/// An item that was chosen, and cannot be closed yet.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct KeptOpen {
+    pub id: String,
+    pub why: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Revoked {
+    pub revoked: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -44,6 +44,8 @@ pub struct RunSummary {
     #[schemars(with = "Option<Rfc3339>")]
     pub ended_at: Option<Timestamp>,
     pub end_reason: Option<String>,
+    /// The topic of the plan that it belongs to.
+    pub plan: Option<String>,
     pub outcome: Outcome,
     /// The outcome as every screen words it.
     pub outcome_text: String,
@@ -70,6 +72,8 @@ pub struct RunDetail {
     #[serde(flatten)]
     pub summary: RunSummary,
     pub artifacts: Vec<ArtifactView>,
+    /// The paths whose deferral can be taken back.
+    pub deferred: Vec<String>,
     pub timeline: Vec<Event>,
     /// The ids of the runs that were started inside it, less the tasks of plans.
     pub inner_runs: Vec<String>,

@@ -6,7 +6,7 @@ use super::{Exit, attention};
 use crate::api::{Acknowledged, Acknowledgement, AttentionList};
 use crate::client::Client;
 
-/// Close attention items that you have seen. Needs the PIN, and ratifies nothing
+/// Close attention items that you have seen. Needs the PIN, and defers nothing
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).args(["ids", "all"]))]
 pub struct Args {
@@ -33,7 +33,11 @@ impl Args {
         }
         if !ids.is_empty() {
             let request = Acknowledgement { pin: Some(self.prompt.ask("PIN")?), ids, all: false };
-            ids = client.post::<Acknowledged>("/attention/acknowledge", &request)?.acknowledged;
+            let Acknowledged { acknowledged, kept_open } = client.post("/attention/acknowledge", &request)?;
+            kept_open
+                .iter()
+                .for_each(|item| ui::say(format_args!("{} is not closed: {}", ui::inline(&item.id), item.why)));
+            ids = acknowledged;
         }
         ui::out(format_args!("Acknowledged {}.", count(ids.len(), "item")));
         Ok(Exit::Done)

@@ -6,10 +6,10 @@ use super::Exit;
 use super::prompt::Prompt;
 use super::target::{self, Target};
 use super::ui::{self, Format, count, inline};
-use crate::api::{Ratification, Ratified};
+use crate::api::{Ratification, Ratified, Revoked};
 use crate::client::{Client, segment};
 
-/// Defer unbuilt artifacts, so that they no longer hold their run. Needs the PIN
+/// Defer unbuilt work, so that it no longer holds its run. Needs the PIN
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).args(["paths", "all"]))]
 pub struct Args {
@@ -20,6 +20,10 @@ pub struct Args {
     /// Everything that is unbuilt now, as listed before the PIN is asked for
     #[arg(long)]
     all: bool,
+
+    /// Take the deferral of these paths back
+    #[arg(long, conflicts_with = "all")]
+    undo: bool,
 
     #[command(flatten)]
     target: Target,
@@ -41,6 +45,12 @@ impl Args {
         } else {
             self.paths.iter().map(|path| Ok(target::locate(&client, &run, path)?.1)).collect::<Result<_>>()?
         };
+        if self.undo {
+            let request = Ratification { pin: Some(self.prompt.ask("PIN")?), artifacts, all: false };
+            let revoked = client.post(&format!("/autonomous/{}/revoke-deferral", segment(&run.run_id)), &request)?;
+            self.format.print(&revoked, |Revoked { revoked }| listing("No longer deferred:", revoked))?;
+            return Ok(Exit::Done);
+        }
         let ratified = if artifacts.is_empty() {
             Ratified { ratified: artifacts }
         } else {
@@ -52,7 +62,7 @@ impl Args {
         };
         self.format.print(&ratified, |Ratified { ratified }| match ratified.len() {
             0 => "Nothing is unbuilt.".to_owned(),
-            many => listing(&format!("Ratified the deferral of {}", count(many, "artifact")), ratified),
+            many => listing(&format!("Deferred {}", count(many, "file")), ratified),
         })?;
         Ok(Exit::Done)
     }

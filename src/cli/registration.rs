@@ -7,11 +7,9 @@ use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::approval;
 use super::ui::{self, inline};
-use crate::api::{Registered, Registration, Topic};
+use crate::api::{DEFAULT_CONDITION, Registered, Registration, Topic};
 use crate::client::Client;
 use crate::system::environment::enclosing_run;
-
-const DEFAULT_CONDITION: &str = "The task that the agent was given is complete.";
 
 #[derive(clap::Args)]
 pub struct Setup {

@@ -149,6 +149,11 @@ impl Run {
         self.is_live() || self.outlived
     }
 
+    /// The topic of the plan that this is a task of, or that keeps here what its tasks left unbuilt.
+    pub fn plan(&self) -> Option<&str> {
+        self.lease.as_deref().filter(|_| self.territory.confined).or((self.id == self.topic).then_some(&self.id))
+    }
+
     pub fn gate_is_on(&self) -> bool {
         self.gate_enabled && self.tripped_on.is_none()
     }

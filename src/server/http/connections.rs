@@ -20,8 +20,17 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(20);
 
 struct Connection {
     task: JoinHandle<()>,
-    /// It has had a request answered with success.
-    proven: Arc<AtomicBool>,
+    proof: Proof,
+}
+
+/// Whether a connection has shown the token, or the session of somebody who has signed in.
+#[derive(Clone, Default)]
+pub(super) struct Proof(Arc<AtomicBool>);
+
+impl Proof {
+    pub fn give(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
 }
 
 pub(super) async fn accept<S>(listener: TcpListener, service: S)
@@ -41,19 +50,19 @@ where
         let _ = stream.set_nodelay(true);
         open.retain(|connection| !connection.task.is_finished());
         if open.len() as u64 >= room {
-            let oldest_stranger = open.iter().position(|connection| !connection.proven.load(Ordering::Relaxed));
+            let oldest_stranger = open.iter().position(|connection| !connection.proof.0.load(Ordering::Relaxed));
             open.remove(oldest_stranger.unwrap_or(0)).inspect(|connection| connection.task.abort());
         }
-        let (service, proven) = (TowerToHyperService::new(service.clone()), Arc::new(AtomicBool::new(false)));
-        let witness = proven.clone();
-        let observed = service_fn(move |request| {
-            let (reply, witness) = (service.call(request), witness.clone());
-            async move { reply.await.inspect(|it| _ = witness.fetch_or(it.status().is_success(), Ordering::Relaxed)) }
+        let (service, proof) = (TowerToHyperService::new(service.clone()), Proof::default());
+        let its_proof = proof.clone();
+        let observed = service_fn(move |mut request: hyper::Request<Incoming>| {
+            request.extensions_mut().insert(its_proof.clone());
+            service.call(request)
         });
         let task = tokio::spawn(async move {
             // A client that hangs up is no news.
             let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), observed).await;
         });
-        open.push_back(Connection { task, proven });
+        open.push_back(Connection { task, proof });
     }
 }

@@ -18,7 +18,7 @@ pub(super) fn routes() -> Vec<Route> {
             server.runs.take_hint(&hint).map(|()| Nothing {})
         }),
         Route::get("/attention", "List the open attention items", |server, _, _: Nothing| {
-            Ok(AttentionList { items: server.attention.open()? })
+            Ok(AttentionList { items: server.runs.attention()? })
         }),
         Route::post("/attention", "Raise an attention item, once for each id", |server, _, item| {
             server.attention.raise_for_client(item, &server.runs.live())

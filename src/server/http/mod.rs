@@ -21,13 +21,41 @@ use warp::Filter;
 use warp::http::{HeaderMap, Method, StatusCode, header};
 use warp::path::FullPath;
 
+use self::connections::Proof;
 pub use self::route::{Call, Response, Route, error_response, json_response, response};
 use crate::server::Server;
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
-/// An oversized body is read this far and thrown away, so that its sender gets the answer and not a reset.
-const MAX_DISCARDED_BYTES: usize = 64 << 20;
-const BODY_PATIENCE: Duration = Duration::from_secs(30);
+/// How much of a request's body is waited for.
+struct BodyLimits {
+    kept: usize,
+    /// A longer body is read this far and thrown away, so that its sender gets the answer and not a reset.
+    discarded: usize,
+    patience: Duration,
+    refusal: &'static str,
+}
+
+const OF_CLIENTS: BodyLimits = BodyLimits {
+    kept: MAX_BODY_BYTES,
+    discarded: 64 << 20,
+    patience: Duration::from_secs(30),
+    refusal: "the body is over the limit of 1 MiB",
+};
+/// Enough to sign in.
+const OF_STRANGERS: BodyLimits = BodyLimits {
+    kept: 16 << 10,
+    discarded: 64 << 10,
+    patience: Duration::from_secs(5),
+    refusal: "the body is over 16 KiB, the limit before signing in",
+};
+
+trait Chunks: Stream<Item = Result<Self::Chunk, warp::Error>> + Send + 'static {
+    type Chunk: Buf + Send;
+}
+
+impl<B: Buf + Send, S: Stream<Item = Result<B, warp::Error>> + Send + 'static> Chunks for S {
+    type Chunk = B;
+}
 
 pub fn routes() -> Vec<Route> {
     [
@@ -55,42 +83,51 @@ pub async fn serve(listener: tokio::net::TcpListener, server: Server, token: &st
     let api = Arc::new(Api { server, token: token.into(), routes: routes() });
     let query = warp::query::raw().or(warp::any().map(String::new)).unify();
     let request = warp::method().and(warp::path::full()).and(query).and(warp::header::headers_cloned());
-    let filter = request.and(warp::body::stream()).then(move |method, path: FullPath, query, headers, body| {
+    let request = request.and(warp::ext::get::<Proof>()).and(warp::body::stream());
+    let filter = request.then(move |method, path: FullPath, query, headers, proof, body| {
+        let call = Call {
+            path: path.as_str().to_owned(),
+            parameter: String::new(),
+            query,
+            headers,
+            body: Bytes::new(),
+            token: api.token.clone(),
+        };
         let api = api.clone();
-        async move {
-            let body = read_body(body).await;
-            // The handler runs on this thread, which saves a claim two thread switches.
-            tokio::task::block_in_place(|| api.answer(method, path.as_str(), query, headers, body))
-                .unwrap_or_else(|error| error_response(&error))
-        }
+        async move { api.answer(method, call, proof, body).await.unwrap_or_else(|error| error_response(&error)) }
     });
     connections::accept(listener, warp::service(filter)).await;
 }
 
 impl Api {
-    fn answer(
-        &self,
-        method: Method,
-        path: &str,
-        query: String,
-        headers: HeaderMap,
-        body: Result<Bytes>,
-    ) -> Result<Response> {
-        let at_path: Vec<_> = self.routes.iter().filter_map(|route| Some((route, route.matches(path)?))).collect();
+    async fn answer(&self, method: Method, mut call: Call, proof: Proof, body: impl Chunks) -> Result<Response> {
+        let at_path: Vec<_> =
+            self.routes.iter().filter_map(|route| Some((route, route.matches(&call.path)?))).collect();
         let found = at_path.iter().find(|(route, _)| route.method == method);
-        if found.is_none_or(|(route, _)| route.needs_token) {
-            self.authorize(&headers)?;
-        }
-        let Some((route, parameter)) = found else { return unknown(path, at_path.iter().map(|(route, _)| *route)) };
-        let call = Call {
-            path: path.to_owned(),
-            parameter: parameter.clone(),
-            query,
-            headers,
-            body: body?,
-            token: self.token.clone(),
+        let is_a_page = found.map_or_else(|| call.path.starts_with(dashboard::ROOT), |(route, _)| !route.needs_token);
+        let is_known = if is_a_page {
+            dashboard::is_signed_in(&self.server, &call)?
+        } else if let Err(refusal) = self.authorize(&call.headers) {
+            // A connection that is closed with its body unread is reset, and may lose the answer.
+            tokio::spawn(read_body(body, &OF_STRANGERS));
+            return Err(refusal);
+        } else {
+            true
         };
-        route.handle(&self.server, &call)
+        if is_known {
+            proof.give();
+        }
+        let body = read_body(body, if is_known { &OF_CLIENTS } else { &OF_STRANGERS }).await;
+        let Some((route, parameter)) = found else {
+            return if is_a_page {
+                dashboard::stray(&self.server, &call)
+            } else {
+                unknown(&call.path, at_path.iter().map(|(route, _)| *route))
+            };
+        };
+        (call.parameter, call.body) = (parameter.clone(), body?);
+        // The handler runs on this thread, which saves a claim two thread switches.
+        tokio::task::block_in_place(|| route.handle(&self.server, &call))
     }
 
     fn authorize(&self, headers: &HeaderMap) -> Result<()> {
@@ -117,23 +154,24 @@ fn unknown<'a>(path: &str, at_path: impl Iterator<Item = &'a Route>) -> Result<R
     Ok(response)
 }
 
-async fn read_body(chunks: impl Stream<Item = Result<impl Buf, warp::Error>>) -> Result<Bytes> {
+async fn read_body(chunks: impl Chunks, limits: &BodyLimits) -> Result<Bytes> {
     let (mut chunks, mut body, mut length) = (std::pin::pin!(chunks), Vec::new(), 0);
     let read = async {
-        while length <= MAX_DISCARDED_BYTES
+        while length <= limits.discarded
             && let Some(chunk) = chunks.next().await
         {
             let chunk = chunk.map_err(|error| error.to_string())?;
             length += chunk.remaining();
-            if length <= MAX_BODY_BYTES {
+            if length <= limits.kept {
                 body.put(chunk);
             }
         }
         Ok(())
     };
-    match tokio::time::timeout(BODY_PATIENCE, read).await.unwrap_or_else(|_| Err("it took too long".to_owned())) {
-        _ if length > MAX_BODY_BYTES => Err(Error::new(Kind::TooLarge, "the body is over the limit of 1 MiB")
-            .hint("send less, such as a shorter transcript tail")),
+    match tokio::time::timeout(limits.patience, read).await.unwrap_or_else(|_| Err("it took too long".to_owned())) {
+        _ if length > limits.kept => {
+            Err(Error::new(Kind::TooLarge, limits.refusal).hint("send less, such as a shorter transcript tail"))
+        }
         Err(cause) => Err(Error::bad_input(format!("the body did not arrive: {cause}")).hint("send it again")),
         Ok(()) => Ok(body.into()),
     }

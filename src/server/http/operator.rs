@@ -17,6 +17,9 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post("/autonomous/{topic}/ratify-deferral", "Defer unbuilt artifacts", |server, topic, request| {
             server.operator.ratify(topic, request)
         }),
+        Route::post("/autonomous/{topic}/revoke-deferral", "Take a deferral back", |server, topic, request| {
+            server.operator.take_back(topic, request)
+        }),
         Route::post("/autonomous/{topic}/scope-accretion-override", "Switch a run's gate", |server, topic, request| {
             server.operator.override_gate(topic, request)
         }),

@@ -99,6 +99,10 @@ impl Attention {
         *self.probation.lock() = probation;
     }
 
+    pub fn is_in_probation(&self) -> bool {
+        self.probation.lock().is_some_and(|probation| probation.lasts_at(Timestamp::now()))
+    }
+
     pub fn ensure_may_close(&self, item: &AttentionItem) -> Result<()> {
         self.probation.lock().map_or(Ok(()), |probation| probation.ensure_may_close(&item.kind, Timestamp::now()))
     }

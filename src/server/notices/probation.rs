@@ -9,6 +9,8 @@ const PROBATION: SignedDuration = SignedDuration::from_hours(24);
 /// The kinds of the attention items about a PIN that was set without an old one.
 pub const FIRST_SET: &str = "pin-set";
 pub const RESET: &str = "pin-reset";
+/// The kind of the item about what such a PIN has deferred.
+pub const EARLY_DEFERRAL: &str = "early-deferral";
 
 /// A PIN that was set without an old one may be an agent's. For a day it cannot hide that from the operator.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -22,9 +24,13 @@ impl Probation {
         Self { until: now + PROBATION, after_reset }
     }
 
-    /// Refuses to close an attention item of this kind: after a reset any, after a first PIN the one about that.
+    pub fn lasts_at(self, now: Timestamp) -> bool {
+        now < self.until
+    }
+
+    /// Refuses to close an attention item of this kind: after a reset any, after a first PIN those about it.
     pub fn ensure_may_close(self, kind: &str, now: Timestamp) -> Result<()> {
-        if now >= self.until || !(self.after_reset || kind == FIRST_SET) {
+        if !self.lasts_at(now) || !(self.after_reset || [FIRST_SET, EARLY_DEFERRAL].contains(&kind)) {
             return Ok(());
         }
         let hours = (now.duration_until(self.until).as_secs_f64() / 3600.0).ceil();

@@ -8,7 +8,7 @@ use donegate_rules::verdict::wording::{count, inline};
 use jiff::Timestamp;
 
 use super::Operator;
-use crate::api::{Acknowledged, Acknowledgement, Overridden, Override, Ratification, Ratified};
+use crate::api::{Acknowledged, Acknowledgement, KeptOpen, Overridden, Override, Ratification, Ratified, Revoked};
 use crate::server::runs::{Look, OpenRun};
 use crate::server::store::Batch;
 
@@ -21,7 +21,28 @@ impl Operator {
         self.runs.with_run(&self.runs.resolve(run)?, Look::Current, |open| {
             let ratified = choose(open.ledger.unbuilt().paths, request.artifacts, request.all, "an unbuilt artifact")?;
             self.defer(open, &ratified, "the operator with the PIN")?;
+            if !ratified.is_empty() {
+                self.report_early_deferral(open, &ratified)?;
+            }
             Ok(Ratified { ratified })
+        })
+    }
+
+    /// Takes deferrals back, so that those paths hold again.
+    pub fn take_back(&self, run: &str, request: Ratification) -> Result<Revoked> {
+        self.check_pin(request.pin.as_deref())?;
+        self.runs.with_run(&self.runs.resolve(run)?, Look::AsItIs, |open| {
+            let revoked = choose(open.deferred(), request.artifacts, request.all, "deferred")?;
+            revoked.iter().for_each(|path| open.ledger.unclear(path));
+            open.durable = true;
+            open.note(format!("The operator took back the deferral of {}", count(revoked.len(), "file")));
+            let items = self.attention.open()?;
+            let is_listed =
+                |path| items.iter().any(|it| it.run_id.as_ref() == Some(&open.run.id) && it.artifacts.contains(path));
+            if !open.run.is_live() && !revoked.iter().all(is_listed) {
+                open.report_again()?;
+            }
+            Ok(Revoked { revoked })
         })
     }
 
@@ -34,7 +55,7 @@ impl Operator {
         paths.iter().for_each(|path| open.ledger.clear(path, clearance.clone()));
         open.run.ratifications += 1;
         open.durable = true;
-        open.note(format!("Deferral of {} ratified by {by}", count(paths.len(), "artifact")));
+        open.note(format!("{} deferred by {by}", count(paths.len(), "file")));
         self.attention.open()?.iter().for_each(|item| open.close_if_settled(item));
         Ok(())
     }
@@ -60,7 +81,7 @@ impl Operator {
             }
             (open.run.gate_enabled, open.durable) = (enabled, true);
             let position = if enabled { "on" } else { "off" };
-            open.note(format!("The operator turned the gate {position}: {}", inline(reason.trim())));
+            open.note(format!("The operator turned holds {position}: {}", inline(reason.trim())));
             Ok(Overridden { ok: true, enabled })
         })
     }
@@ -71,11 +92,14 @@ impl Operator {
         let open = self.attention.open()?;
         let ids = open.iter().map(|item| item.id.clone()).collect();
         let chosen = choose(ids, request.ids, request.all, "an open attention item")?;
-        let (mut acknowledged, mut refusal) = (Vec::new(), Ok(()));
+        let (mut acknowledged, mut kept_open, mut refusal) = (Vec::new(), Vec::new(), Ok(()));
         for item in open.into_iter().filter(|item| chosen.binary_search(&item.id).is_ok()) {
             match self.attention.ensure_may_close(&item) {
                 Ok(()) => acknowledged.push(item.id),
-                refused => refusal = refused,
+                Err(error) => {
+                    kept_open.push(KeptOpen { id: item.id, why: error.to_string() });
+                    refusal = Err(error);
+                }
             }
         }
         if acknowledged.is_empty() {
@@ -84,7 +108,7 @@ impl Operator {
         let mut batch = Batch::default();
         acknowledged.iter().for_each(|id| self.attention.close(&mut batch, id));
         self.store.commit(batch)?;
-        Ok(Acknowledged { acknowledged })
+        Ok(Acknowledged { acknowledged, kept_open })
     }
 }
 

@@ -19,10 +19,26 @@ const LONGEST_LOCK: SignedDuration = SignedDuration::from_hours(6);
 pub struct Pin {
     /// Argon2id, in the PHC format.
     hash: String,
+    #[serde(flatten)]
+    deciding: Guesses,
+    #[serde(default)]
+    signing_in: Guesses,
+    pub probation: Option<Probation>,
+}
+
+/// Each has its own count of wrong guesses. Anybody who reaches the port can try to sign in, and must not be able to
+/// keep the operator from deciding.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Deciding,
+    SigningIn,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Guesses {
     /// Since the last right one.
     wrong_guesses: u32,
     locked_until: Option<Timestamp>,
-    pub probation: Option<Probation>,
 }
 
 impl Pin {
@@ -37,9 +53,19 @@ impl Pin {
             .hint("choose six digits or more, or a phrase"));
         }
         let hash = Argon2::default().hash_password(pin.as_bytes()).context("cannot hash the PIN")?.to_string();
-        Ok(Self { hash, wrong_guesses: 0, locked_until: None, probation: None })
+        Ok(Self { hash, deciding: Guesses::default(), signing_in: Guesses::default(), probation: None })
     }
 
+    pub fn matches(&self, guess: &str) -> bool {
+        Argon2::default().verify_password(guess.trim().as_bytes(), self.hash.as_str()).is_ok()
+    }
+
+    pub fn guesses(&mut self, purpose: Purpose) -> &mut Guesses {
+        if purpose == Purpose::Deciding { &mut self.deciding } else { &mut self.signing_in }
+    }
+}
+
+impl Guesses {
     /// Refuses while the PIN is locked, whatever was entered.
     pub fn ensure_unlocked(&self, now: Timestamp) -> Result<()> {
         match self.locked_until.filter(|until| *until > now) {
@@ -47,10 +73,6 @@ impl Pin {
                 .hint(format!("try again in {} min", (now.duration_until(until).as_secs_f64() / 60.0).ceil()))),
             None => Ok(()),
         }
-    }
-
-    pub fn matches(&self, guess: &str) -> bool {
-        Argon2::default().verify_password(guess.trim().as_bytes(), self.hash.as_str()).is_ok()
     }
 
     /// The fifth wrong guess in a row locks the PIN, and each further one for twice as long.
@@ -88,7 +110,7 @@ mod tests {
 
     #[test]
     fn each_lock_is_twice_as_long_up_to_a_limit() {
-        let mut pin = Pin::new("482913").unwrap();
+        let mut pin = Guesses::default();
         let now = Timestamp::UNIX_EPOCH;
         let mut locks = std::iter::repeat_with(|| {
             pin.count_wrong(now);

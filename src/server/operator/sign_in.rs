@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest, Sha256};
 
 use super::Operator;
+use super::pin::Purpose;
 use crate::api::SignInLink;
 use crate::server::store::{Batch, Table};
 use crate::system::random;
@@ -35,7 +36,8 @@ impl Operator {
 
     /// Returns the new session.
     pub fn sign_in_by_pin(&self, pin: Option<&str>) -> Result<String> {
-        self.check_pin(pin)?;
+        let _alone = self.guessing.lock();
+        self.check_pin_alone(pin, Purpose::SigningIn)?;
         self.issue(&SESSIONS, SESSION_LIFE)
     }
 

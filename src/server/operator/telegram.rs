@@ -62,7 +62,12 @@ impl Operator {
         }
         let offset = conversation.offset(Timestamp::now());
         for update in bot.updates(offset)?.iter().filter(|update| Some(update.update_id) >= offset) {
-            let answer = conversation.receive(update, settings, self, Timestamp::now());
+            let is_from_elsewhere = update.act().is_some_and(|(message, sender)| {
+                sender.id == settings.operator_user_id && message.chat.id != settings.chat_id
+            });
+            let chat_id = if is_from_elsewhere { bot.chat_id()? } else { settings.chat_id };
+            let answer =
+                conversation.receive(update, &TelegramSettings { chat_id, ..settings.clone() }, self, Timestamp::now());
             store(&conversation)?;
             if let Some((press, answer)) = update.callback_query.as_ref().zip(answer) {
                 // A press that waited for the server is too old to answer, and counts all the same.

@@ -15,6 +15,7 @@ use super::{Look, OpenRun, Runs};
 use crate::agents::Binding;
 use crate::api::{AttentionItem, Claim, RunSummary};
 use crate::server::store::Batch;
+use crate::system::random;
 
 const LAST_WORDS_BYTES: usize = 2_000;
 /// How long a request for a run's end is kept waiting before it is answered as it stands.
@@ -183,6 +184,12 @@ impl OpenRun<'_> {
             self.runs.registry.project_of(&self.run.id).inspect(|project| project.wake());
         }
         Ok(())
+    }
+
+    /// For an ended run in which something holds again.
+    pub fn report_again(&mut self) -> Result<()> {
+        let (id, unbuilt) = (format!("run-end-{}-{}", self.run.id, random::hex(4)?), self.ledger.unbuilt());
+        self.raise_about(id, "run-end", self.account(&unbuilt), &unbuilt)
     }
 
     /// What a scan after the end has found is as loud as the rest.

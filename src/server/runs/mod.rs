@@ -3,6 +3,7 @@
 //! A live run is under its repository's lock, and an ended one under the archive's. [`Runs::with_run`] is the one
 //! way to either. Nothing here asks the network or runs a check.
 
+mod attention;
 mod ending;
 mod facts;
 mod hints;

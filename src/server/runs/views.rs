@@ -34,13 +34,13 @@ impl Runs {
     }
 
     pub fn detail(&self, id: &str, look: Look) -> Result<RunDetail> {
-        let (summary, artifacts, blind_spot) = self.with_run(id, look, |open| {
+        let (summary, artifacts, deferred, blind_spot) = self.with_run(id, look, |open| {
             let shown = open.ledger.entries().filter(|(_, it, _)| !(it.class == Class::Note && it.is_deleted()));
-            Ok((open.summary(), shown.map(view).collect(), open.blind_spot.clone()))
+            Ok((open.summary(), shown.map(view).collect(), open.deferred(), open.blind_spot.clone()))
         })?;
         let timeline = TIMELINE.all(&self.store, id)?.into_iter().map(|(_, event)| event).collect();
         let inner_runs = INNER.all(&self.store, id)?.into_iter().map(|(inner, ())| inner).collect();
-        Ok(RunDetail { summary, artifacts, timeline, inner_runs, blind_spot })
+        Ok(RunDetail { summary, artifacts, deferred, timeline, inner_runs, blind_spot })
     }
 
     pub fn explain(&self, id: &str, path: &str, remote_notes: Vec<String>) -> Result<Explanation> {
@@ -144,6 +144,7 @@ impl From<&Run> for RunSummary {
             end_at: run.end_at,
             ended_at: run.ending.as_ref().map(|ending| ending.at),
             end_reason: run.ending.as_ref().map(|ending| ending.reason.clone()),
+            plan: run.plan().map(str::to_owned),
             outcome: Outcome::of(run),
             outcome_text: Outcome::describe(run),
             command: run.command,

@@ -3,26 +3,31 @@
 use serde_json::json;
 
 use super::dashboard::link;
-use super::fixtures::browser::{Browser, DESKTOP, PHONE};
+use super::fixtures::browser::{Browser, DESKTOP, PHONE, Tab};
 use super::{A, B, PIN, drafting, raise, trip_breaker, with_pin};
 use crate::support::{Sandbox, is_hold, unbuilt};
 
 const MARKUP: &str = "<img src=x onerror=\"document.title='ran'\">";
 
-fn signed_in(sandbox: &Sandbox, size: (u32, u32)) -> Browser {
+pub fn signed_in(sandbox: &Sandbox, size: (u32, u32)) -> Browser {
     let mut browser = Browser::start(size);
-    browser.open(&link(sandbox));
-    browser.see("h1", "decision");
+    sign_in(&mut browser, sandbox);
     browser
 }
 
-fn tick_box(path: &str) -> String {
+pub fn sign_in(tab: &mut impl Tab, sandbox: &Sandbox) {
+    tab.open(&link(sandbox));
+    tab.see("nav", "Decisions");
+}
+
+pub fn tick_box(path: &str) -> String {
     format!("input[value='{path}']")
 }
 
 /// What every page owes its reader, at each size and in each scheme.
 #[track_caller]
-fn inspect(browser: &mut Browser, name: &str) {
+pub fn inspect(browser: &mut Browser, name: &str) {
+    browser.evaluate("scrollTo(0, 0)");
     for (size, size_name) in [((320, 568), "small"), (DESKTOP, "desktop"), (PHONE, "phone")] {
         browser.resize(size);
         assert_eq!(browser.evaluate(&format!("document.documentElement.scrollWidth <= {}", size.0)), true, "{name}");
@@ -37,8 +42,13 @@ fn inspect(browser: &mut Browser, name: &str) {
     let nameless: Vec<_> =
         announced.iter().filter(|(role, name)| needs_name.contains(&&**role) && name.is_empty()).collect();
     assert!(nameless.is_empty() && announced.iter().any(|(role, _)| role == "heading"), "{name}: {nameless:?}");
+    browser.screenshot(&format!("{name}-whole"));
     assert_eq!(browser.errors, Vec::<serde_json::Value>::new());
-    assert!(browser.requests.iter().all(|url| url.starts_with("http://127.0.0.1:")), "{:?}", browser.requests);
+    assert!(
+        browser.requests.iter().all(|url| url.starts_with("http://127.0.0.1:") || url.starts_with("data:")),
+        "{:?}",
+        browser.requests
+    );
 }
 
 #[test]
@@ -67,7 +77,7 @@ fn on_a_phone_from_signing_in_to_ratifying_what_was_ticked() {
     browser.click("[name=pin]");
     browser.write(PIN);
     browser.click("main button");
-    browser.see("#items", "exiting via scope-accretion breaker");
+    browser.see("#items", "let go by the breaker");
     inspect(&mut browser, "home");
 
     browser.click("#live li a");
@@ -91,14 +101,14 @@ fn on_a_phone_from_signing_in_to_ratifying_what_was_ticked() {
     browser.click("#ratify [name=pin]");
     browser.write(PIN);
     browser.click("#ratify .confirm button");
-    let shown = browser.see("dialog", "Ratified");
+    let shown = browser.see("dialog", "Deferred");
     assert_eq!(
         shown.lines().filter(|line| line.contains('/')).collect::<Vec<_>>(),
         [GONE, KEPT, "scripts/replay-events.sh"]
     );
     inspect(&mut browser, "ratified");
     assert_eq!(unbuilt(&sandbox.claim()), [LATE]);
-    browser.see("#timeline", "atified");
+    browser.see("#timeline", "3 files deferred");
 }
 
 #[test]
@@ -132,7 +142,7 @@ fn at_a_desk_by_keyboard_alone() {
     confirm(&mut browser, "#ratify", B);
     assert_eq!(unbuilt(&sandbox.claim()), [A, "docs/specs/c.md"]);
 
-    browser.tab_to("summary");
+    browser.tab_to("#gate summary");
     browser.press("Enter");
     browser.tab_to("[name=reason]");
     browser.write("drafts only");
@@ -159,12 +169,12 @@ fn markup_stays_text_and_an_odd_path_can_be_ratified() {
     };
     read("#items", "#items a");
     read("#ratify", "#ratify li a");
-    read("dialog pre", "dialog button");
+    read("dialog .document", "dialog button");
     read("h1", "#ratify [type=checkbox]");
     browser.click("#ratify [name=pin]");
     browser.write(PIN);
     browser.press("Enter");
-    browser.see("dialog", "Ratified");
+    browser.see("dialog", "Deferred");
     assert_eq!(sandbox.attention("run-end").len(), 0);
 
     sandbox.kill();

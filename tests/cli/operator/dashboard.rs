@@ -1,13 +1,15 @@
 //! Who is let into the dashboard, seen over plain HTTP.
 
-use std::time::Instant;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use ureq::http::{Request, Response};
 
 use super::fixtures::tool::http;
 use super::{A, B, PIN, drafting, with_pin};
-use crate::support::{Sandbox, eventually, unbuilt};
+use crate::support::{BINARY, Sandbox, eventually, unbuilt};
 
 fn request(sandbox: &Sandbox, path: &str, headers: &[(&str, &str)], form: Option<&str>) -> Response<String> {
     let request = Request::builder().method(if form.is_some() { "POST" } else { "GET" });
@@ -29,7 +31,18 @@ fn cookie_of(response: &Response<String>) -> String {
 }
 
 fn sign_in(sandbox: &Sandbox) -> String {
-    cookie_of(&request(sandbox, &link_path(sandbox), &[], None))
+    cookie_of(&use_link(sandbox, &link_path(sandbox)))
+}
+
+fn post_sign_in(sandbox: &Sandbox, form: &str) -> Response<String> {
+    request(sandbox, "/dashboard/sign-in", &[("Origin", &sandbox.endpoint().unwrap().url)], Some(form))
+}
+
+/// As the link's page does, after a preview has fetched it.
+fn use_link(sandbox: &Sandbox, link: &str) -> Response<String> {
+    let (preview, form) = (request(sandbox, link, &[], None), link.split_once('?').unwrap().1);
+    assert!(preview.status() == 200 && !preview.headers().contains_key("Set-Cookie"));
+    post_sign_in(sandbox, form)
 }
 
 fn run_page(sandbox: &Sandbox) -> String {
@@ -60,8 +73,8 @@ fn nothing_is_shown_without_signing_in() {
 fn a_link_works_once_and_its_session_lasts_until_signing_out_or_a_new_pin() {
     let mut sandbox = with_pin(&json!({}));
     let link = link_path(&sandbox);
-    let leaving = cookie_of(&request(&sandbox, &link, &[], None));
-    assert_eq!(request(&sandbox, &link, &[], None).status(), 401);
+    let leaving = cookie_of(&use_link(&sandbox, &link));
+    assert!(!use_link(&sandbox, &link).headers().contains_key("Set-Cookie"));
     let staying = sign_in(&sandbox);
     sandbox.restart();
     let origin = sandbox.endpoint().unwrap().url;
@@ -134,7 +147,8 @@ fn the_command_hands_a_working_link_to_the_browser() {
     let opened = eventually("the browser", || {
         std::fs::read_to_string(sandbox.root.join("opened")).ok().filter(|link| link.ends_with('\n'))
     });
-    assert!(http().get(opened.trim()).call().unwrap().headers().contains_key("Set-Cookie"));
+    let link = opened.trim().strip_prefix(&sandbox.endpoint().unwrap().url).unwrap();
+    assert!(use_link(&sandbox, link).headers().contains_key("Set-Cookie"));
 }
 
 #[test]
@@ -154,4 +168,69 @@ fn an_open_page_makes_no_temporary_file_an_artifact() {
         (born.elapsed().as_millis() < 900).then_some(!listed)
     });
     assert!(is_unlisted);
+}
+
+#[test]
+fn guessing_at_the_sign_in_does_not_keep_the_operator_from_deciding() {
+    let mut sandbox = drafting("1", &json!({}));
+    let problem = |sandbox: &Sandbox, pin| {
+        post_sign_in(sandbox, &format!("pin={pin}")).headers()["Location"].to_str().unwrap().to_owned()
+    };
+    assert!((0..5).all(|_| problem(&sandbox, "0").ends_with("wrong-pin")));
+    sandbox.restart();
+    sandbox.post_ok("/autonomous/1/ratify-deferral", &json!({"pin": PIN, "all": true}));
+    assert!(problem(&sandbox, PIN).ends_with("locked"));
+    assert_eq!(request(&sandbox, "/", &[("Cookie", &sign_in(&sandbox))], None).status(), 200);
+}
+
+#[test]
+fn near_misses_of_an_address_lead_to_pages() {
+    let sandbox = with_pin(&json!({}));
+    for (path, place) in
+        [("/dashboard", "/"), ("/dashboard/", "/"), ("/dashboard/runs/?page=1", "/dashboard/runs?page=1")]
+    {
+        assert_eq!(request(&sandbox, path, &[], None).headers()["Location"], place);
+    }
+    let missing = request(&sandbox, "/dashboard/nothing", &[], None);
+    assert!(missing.status() == 404 && missing.body().starts_with("<!DOCTYPE"));
+}
+
+/// Sends the head of a request on a connection that stays open, and returns the status of the answer.
+fn status_on(connection: &mut TcpStream, line: &str, headers: &str) -> Option<String> {
+    write!(connection, "{line} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n").ok()?;
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        let mut byte = [0];
+        connection.read_exact(&mut byte).ok()?;
+        head.extend(byte);
+    }
+    let head = String::from_utf8(head).unwrap();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: "))?;
+    connection.read_exact(&mut vec![0; length.parse().unwrap()]).ok()?;
+    Some(head[9..12].to_owned())
+}
+
+#[test]
+fn strangers_are_not_waited_for_and_take_no_room_from_clients() {
+    let mut sandbox = Sandbox::with_repo();
+    let mut limited = sandbox.command("sh");
+    limited.args(["-c", r#"ulimit -n 128; exec "$@""#, "sh", BINARY]);
+    sandbox.start_with(limited);
+    let endpoint = sandbox.endpoint().unwrap();
+    let connect = || {
+        let connection = TcpStream::connect(endpoint.url.strip_prefix("http://").unwrap()).unwrap();
+        connection.set_read_timeout(Some(Duration::from_secs(25))).unwrap();
+        connection
+    };
+    assert_eq!(status_on(&mut connect(), "POST /attention", "Content-Length: 1000000\r\n").unwrap(), "401");
+    assert_eq!(post_sign_in(&sandbox, &"x".repeat(20_000)).status(), 413);
+
+    let (mut client, token) = (connect(), format!("Authorization: Bearer {}\r\n", endpoint.token));
+    assert_eq!(status_on(&mut client, "GET /pin", &token).unwrap(), "200");
+    let mut strangers = Vec::new();
+    for _ in 0..80 {
+        strangers.push(connect());
+        assert_eq!(status_on(strangers.last_mut().unwrap(), "GET /dashboard/style.css", "").unwrap(), "200");
+    }
+    assert_eq!(status_on(&mut client, "GET /pin", &token).as_deref(), Some("200"));
 }

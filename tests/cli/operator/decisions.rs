@@ -84,3 +84,22 @@ fn an_acknowledged_item_stays_gone() {
     raise(&sandbox, "first");
     assert_eq!(open(&sandbox).len(), 0);
 }
+
+#[test]
+fn an_item_shows_what_is_left_and_a_deferral_can_be_taken_back() {
+    let sandbox = drafting("1", &json!({}));
+    sandbox.end("1");
+    let decide = |words: &[&str]| sandbox.cli_with_input(&[&["ratify", "--stdin"], words].concat(), PIN);
+    decide(&[A]).expect(0, &[]);
+    let shown = sandbox.cli(&["attention"]);
+    assert!(!shown.expect(0, &["1 file left unbuilt", B, "since: 1 other file"]).stdout.contains(A), "{shown:?}");
+    decide(&["--undo", B]).expect(2, &["is not deferred"]);
+    decide(&["--undo", A]).expect(0, &[A]);
+    assert_eq!(sandbox.attention("run-end")[0]["artifacts"], json!([A, B]));
+
+    decide(&["--all"]).expect(0, &[]);
+    assert_eq!(sandbox.post("/autonomous/1/revoke-deferral", &json!({"all": true})).0, 403);
+    assert!(sandbox.attention("run-end").is_empty());
+    decide(&["--undo", B]).expect(0, &[]);
+    assert_eq!(sandbox.attention("run-end")[0]["artifacts"], json!([B]));
+}

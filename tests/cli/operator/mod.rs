@@ -5,6 +5,8 @@ mod channels;
 mod dashboard;
 mod decisions;
 pub mod fixtures;
+mod handling;
+mod looking_back;
 mod metrics;
 mod outbox;
 mod pin;

@@ -113,7 +113,24 @@ fn a_first_pin_that_comes_after_a_loud_end_leaves_word_of_it() {
     sandbox.cli_with_input(&["pin", "set", "--stdin"], "111111\n").expect(0, &[]);
     sandbox.cli_with_input(&["ack", "--all", "--stdin"], "111111\n").expect(0, &["Acknowledged 1 item"]);
     let left = sandbox.attention("pin-set");
-    assert!(left[0]["text"].as_str().unwrap().contains("1 file left unbuilt"), "{left:?}");
+    assert!(left[0]["text"].as_str().unwrap().contains(A), "{left:?}");
+    sandbox.post_ok("/autonomous/1/ratify-deferral", &json!({"pin": "111111", "all": true}));
+    super::raise(&sandbox, "other");
+    sandbox
+        .cli_with_input(&["ack", "--all", "--stdin"], "111111\n")
+        .expect(0, &["Acknowledged 1 item", "is not closed: that stays open"]);
+    assert!(sandbox.attention("early-deferral")[0]["text"].as_str().unwrap().contains(A));
+}
+
+#[test]
+fn nor_can_a_first_pin_that_comes_between_two_runs_defer_unseen() {
+    let sandbox = Sandbox::with_run();
+    sandbox.end("1");
+    sandbox.cli_with_input(&["pin", "set", "--stdin"], "111111\n").expect(0, &[]);
+    sandbox.register(json!({}));
+    sandbox.sh(&format!("draft {A}"));
+    sandbox.post_ok("/autonomous/1/ratify-deferral", &json!({"pin": "111111", "all": true}));
+    assert_eq!(sandbox.attention("early-deferral").len(), 1);
 }
 
 #[test]

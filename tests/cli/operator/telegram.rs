@@ -215,3 +215,19 @@ fn setup_takes_the_ids_from_whoever_sends_its_code() {
     api.settle();
     assert_eq!(listed(&api.say(THREAD, "defer those")), [A]);
 }
+
+#[test]
+fn a_group_is_followed_when_it_becomes_a_supergroup() {
+    let api = BotApi::start();
+    let mut settings = api.settings();
+    settings["chatId"] = super::fixtures::bot_api::FORMER_GROUP.into();
+    let sandbox = drafting("42", &json!({"telegram": settings}));
+    sandbox.end("42");
+    eventually("the notice", || api.chat().sent.first().cloned());
+    let mut elsewhere = api.draft(Some(42), "defer those");
+    elsewhere["chat"]["id"] = 77.into();
+    assert!(api.deliver("message", elsewhere).is_empty());
+    assert_eq!(listed(&api.say(Some(42), "defer those")), [A, B]);
+    api.say(Some(42), "ratify");
+    assert!(sandbox.attention("run-end").is_empty());
+}

@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 
 use super::*;
-use crate::operator::fixtures::browser::Browser;
+use crate::operator::fixtures::browser::{Browser, PHONE, Tab};
 use crate::operator::fixtures::receiver::{Receiver, respond};
 
 #[test]
@@ -31,7 +31,7 @@ fn the_dashboard_follows_a_plan_and_shows_its_output_as_text() {
     );
     let gate = "if on 2; then echo 'AssertionError: <img src=x> is no row'; exit 1; fi";
     let mut runner = project.spawn(&[("agent", &agent), ("fixer", "true"), ("gate", gate)]);
-    let mut browser = Browser::start((390, 1100));
+    let mut browser = Browser::start(PHONE);
     browser.open(project.cli(&["dashboard", "--print"]).stdout.trim());
     browser.see("nav", "Plans");
     browser.click("nav a[href='/dashboard/plans']");
@@ -43,8 +43,8 @@ fn the_dashboard_follows_a_plan_and_shows_its_output_as_text() {
     assert_eq!(runner.wait().unwrap().code(), Some(1));
     browser.see("#plan", "incomplete");
     browser.see("#plan pre", "<img src=x> is no row");
-    assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= 390"), true);
+    assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= 360"), true);
     browser.screenshot("plan");
     browser.click("#plan a[href*='runs/plan-']");
-    browser.see("main", "Ratify");
+    browser.see("#ratify", "Unbuilt");
 }

@@ -171,6 +171,10 @@ impl Ledger {
         self.edit(path, |artifact| artifact.clearance = Some(clearance));
     }
 
+    pub fn unclear(&mut self, path: &str) {
+        self.edit(path, |artifact| artifact.clearance = None);
+    }
+
     pub fn mark_pushed(&mut self, path: &str) {
         self.edit(path, |artifact| artifact.pushed = true);
     }

@@ -6,7 +6,7 @@ use maud::html;
 use percent_encoding::percent_decode_str;
 
 use super::layout::{self, Page};
-use crate::api::{Acknowledgement, Override, Ratification};
+use crate::api::{Acknowledged, Acknowledgement, Override, Ratification};
 use crate::server::Server;
 use crate::server::http::Call;
 
@@ -25,19 +25,28 @@ impl Form {
     fn ticked(&self, name: &str) -> Result<Vec<String>> {
         let values = self.0.iter().filter(|(key, _)| key == name);
         let values: Vec<_> = values.map(|(_, value)| percent_decode_str(value).decode_utf8_lossy().into()).collect();
-        if values.is_empty() { Err(Error::bad_input(format!("tick at least one {name} first"))) } else { Ok(values) }
+        if values.is_empty() { Err(Error::bad_input("tick at least one first")) } else { Ok(values) }
+    }
+
+    fn choice(&self) -> Result<Ratification> {
+        Ok(Ratification { pin: self.one("pin"), artifacts: self.ticked("artifact")?, all: false })
     }
 }
 
-pub fn ratify(server: &Server, call: &Call) -> Result<Page> {
-    let form = Form::of(call);
-    let request = Ratification { pin: form.one("pin"), artifacts: form.ticked("artifact")?, all: false };
-    let ratified = server.operator.ratify(&call.parameter, request)?.ratified;
-    let body = html! {
-        p.soft { "Exactly these are deferred, and no longer hold the run." }
-        ul.stack { @for path in &ratified { li { (layout::path(path)) } } }
-    };
-    Ok(Page::answer(format!("Ratified {}", count(ratified.len(), "artifact")), body))
+pub fn defer(server: &Server, call: &Call) -> Result<Page> {
+    let deferred = server.operator.ratify(&call.parameter, Form::of(call).choice()?)?.ratified;
+    let title = format!("Deferred {}", count(deferred.len(), "file"));
+    Ok(listing(title, "Exactly these no longer hold the run.", &deferred))
+}
+
+pub fn take_back(server: &Server, call: &Call) -> Result<Page> {
+    let revoked = server.operator.take_back(&call.parameter, Form::of(call).choice()?)?.revoked;
+    let title = format!("Took back {}", count(revoked.len(), "deferral"));
+    Ok(listing(title, "These count as unbuilt again.", &revoked))
+}
+
+fn listing(title: String, lead: &str, paths: &[String]) -> Page {
+    Page::answer(title, html! { p.soft { (lead) } ul.stack { @for path in paths { li { (layout::path(path)) } } } })
 }
 
 pub fn switch_gate(server: &Server, call: &Call) -> Result<Page> {
@@ -45,10 +54,10 @@ pub fn switch_gate(server: &Server, call: &Call) -> Result<Page> {
     let (enabled, reason) = (form.one("gate").is_some_and(|it| it == "on"), form.one("reason").unwrap_or_default());
     server.operator.override_gate(&call.parameter, Override { pin: form.one("pin"), enabled, reason })?;
     Ok(if enabled {
-        Page::answer("The gate is on".into(), html! { p { "Unbuilt artifacts hold this run again." } })
+        Page::answer("Holds are on".into(), html! { p { "Unbuilt work holds this run again." } })
     } else {
         Page::answer(
-            "The gate is off".into(),
+            "Holds are off".into(),
             html! { p { "What the run leaves unbuilt is still reported at its end." } },
         )
     })
@@ -57,7 +66,12 @@ pub fn switch_gate(server: &Server, call: &Call) -> Result<Page> {
 pub fn acknowledge(server: &Server, call: &Call) -> Result<Page> {
     let form = Form::of(call);
     let request = Acknowledgement { pin: form.one("pin"), ids: form.ticked("item")?, all: false };
-    let closed = server.operator.acknowledge(request)?.acknowledged.len();
-    let body = html! { p { "That ratifies nothing: a run's page still shows what it left unbuilt." } };
-    Ok(Page::answer(format!("Acknowledged {}", count(closed, "item")), body))
+    let Acknowledged { acknowledged, kept_open } = server.operator.acknowledge(request)?;
+    let body = html! {
+        p { "That defers nothing: a run's page still shows what it left unbuilt." }
+        @if let Some(first) = kept_open.first() {
+            p.problem { "Not closed: " (count(kept_open.len(), "item")) ". " (layout::sentence(&first.why)) }
+        }
+    };
+    Ok(Page::answer(format!("Acknowledged {}", count(acknowledged.len(), "item")), body))
 }

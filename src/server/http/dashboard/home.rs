@@ -1,38 +1,57 @@
-//! The first page: what needs a decision, then what is going on.
+//! The first page: what needs a decision, then what is going on, then what has ended.
+
+use std::collections::HashMap;
 
 use donegate_rules::error::Result;
+use donegate_rules::plan::report::{Report, Status};
 use donegate_rules::verdict::wording::count;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::layout::{self, Page, chip};
-use super::runs;
+use super::places::Places;
+use super::{plans, runs};
 use crate::api::{AttentionItem, ChannelStatus, RunSummary};
 use crate::server::Server;
 use crate::server::http::Call;
-use crate::server::notices::Notice;
-use crate::server::notices::run_path;
-use crate::system::net;
+use crate::server::notices::{Notice, run_path};
 
-const RECENT_RUNS: usize = 5;
+const RECENT: usize = 5;
 const PATHS_SHOWN: usize = 4;
 
+/// What an attention item is about.
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    Run(&'a RunSummary),
+    Plan(&'a Report),
+}
+
 pub fn draw(server: &Server, _: &Call) -> Result<Page> {
-    let (items, channels, now) = (server.attention.open()?, server.outbox.channels()?.channels, Timestamp::now());
-    let all = server.runs.all_as_stored()?;
+    let (all, mut all_plans) = (runs::outside_plans(server)?, server.plans.reports());
+    let (items, channels) = (server.runs.attention()?, server.outbox.channels()?.channels);
+    let places = Places::of(all.iter().map(|run| &run.work_tree).chain(all_plans.iter().map(|plan| &plan.repository)));
     let (mut live, ended): (Vec<_>, Vec<_>) = all.iter().partition(|run| run.ended_at.is_none());
     live.sort_by_key(|run| !runs::is_held(run));
+    all_plans.sort_by_key(|plan| std::cmp::Reverse(plan.ended_at));
+    let (running, over): (Vec<_>, Vec<_>) = all_plans.iter().partition(|plan| plan.status == Status::Running);
+    let by_id: HashMap<_, _> = all.iter().map(|run| (&run.run_id, Subject::Run(run))).collect();
+    let by_topic: HashMap<_, _> = all_plans.iter().map(|plan| (&plan.topic_id, Subject::Plan(plan))).collect();
+    let subject = |item: &AttentionItem| by_id.get(item.run_id.as_ref()?).copied();
+    let subject = |item| subject(item).or_else(|| by_topic.get(item.topic_id.as_ref()?).copied());
     let held = live.iter().filter(|run| runs::is_held(run)).count();
-    let run_of = |item: &AttentionItem| all.iter().find(|run| Some(&run.run_id) == item.run_id.as_ref());
+    let holding = format!("{} being held", if held == 1 { "1 run is".into() } else { format!("{held} runs are") });
     let title = match items.len() {
+        0 if held > 0 => holding.clone(),
         0 => "Nothing needs a decision".to_owned(),
         1 => "1 thing needs a decision".to_owned(),
         many => format!("{many} things need a decision"),
     };
     let content = html! {
-        div #headline .stack data-live aria-live="polite" {
+        div #headline .stack aria-live="polite" {
             h1 { (title) }
-            @if held > 0 { p.soft { "The gate is holding " a href="#live" { (count(held, "live run")) } "." } }
+            @if held > 0 {
+                p.soft { @if !items.is_empty() { a href="#live" { (holding) } ". " } "You can defer what holds a run, or leave it to the agent." }
+            }
             @if !server.operator.pin_status()?.set {
                 p.card.warn { "Decisions need a PIN. Run " code { "donegate pin set" } " while no run is live." }
             }
@@ -40,19 +59,27 @@ pub fn draw(server: &Server, _: &Call) -> Result<Page> {
         }
         div.columns {
             div.column {
-                form #acknowledge .stack method="post" action="/dashboard/acknowledge"
-                    data-in-place data-toggled hidden[items.is_empty()] {
-                    div #items .stack data-live { @for item in items.iter().rev() { (card(item, run_of(item), now)) } }
-                    div.confirm.card { (layout::confirmation("ack", html! { "Confirm" span data-ticked {} }, "")) }
+                @if !items.is_empty() {
+                    form #acknowledge .stack.ticks method="post" action="/dashboard/acknowledge" data-in-place {
+                        div #items .stack { @for item in items.iter().rev() { (card(item, subject(item), &places)) } }
+                        (layout::confirm_ticks("ack", "Acknowledge"))
+                    }
                 }
-                section #live .stack data-live {
-                    h2 { "Live runs" }
-                    (runs::list(&live, html! { "None. " code { "donegate run -- COMMAND" } " starts one." }, now))
+                section #live .stack {
+                    h2 { "Running now" }
+                    (plans::rows(&running, &places))
+                    @if running.is_empty() || !live.is_empty() {
+                        (runs::list(&live, &places, html! { "Nothing. " code { "donegate run -- COMMAND" } " starts a run." }))
+                    }
                 }
             }
-            section #recent .stack data-live {
+            section #recent .stack {
                 h2 { "Recently ended" }
-                (runs::list(&ended[..ended.len().min(RECENT_RUNS)], html! { "None yet." }, now))
+                (plans::rows(&over[..over.len().min(RECENT)], &places))
+                @if over.is_empty() || !ended.is_empty() {
+                    (runs::list(&ended[..ended.len().min(RECENT)], &places, html! { "Nothing yet." }))
+                }
+                @if ended.len() > RECENT { a href="/dashboard/runs" { "All " (all.len()) " runs" } }
             }
         }
     };
@@ -70,23 +97,34 @@ fn trouble(ChannelStatus { channel, pending, problem, .. }: &ChannelStatus) -> M
     }
 }
 
-fn card(item: &AttentionItem, run: Option<&RunSummary>, now: Timestamp) -> Markup {
+fn card(item: &AttentionItem, subject: Option<Subject>, places: &Places) -> Markup {
     let Notice { title, body, .. } = Notice::of(item);
     let tone = if item.artifacts.is_empty() { "warn" } else { "bad" };
+    let is_about_its_end = ["breaker", "run-end", "plan"].contains(&item.kind.as_str());
+    let about = match subject.filter(|_| is_about_its_end) {
+        Some(Subject::Run(run)) => format!("run {}", run.topic_id),
+        Some(Subject::Plan(plan)) => format!("plan {}", plan.name()),
+        None => title.clone(),
+    };
+    let age = layout::ago(item.raised_at, Timestamp::now());
     html! {
-        article.card.stack.(tone) {
-            p.row.spread {
-                (chip(tone, item.kind.replace('-', " ")))
-                span.soft { (layout::ago(item.raised_at, now)) }
+        article.card.stack.(tone) data-key=(item.id) {
+            @match subject.filter(|_| is_about_its_end) {
+                Some(Subject::Run(run)) => {
+                    p.row { (runs::chips(run)) }
+                    h2.clamp { (runs::name(run)) }
+                    p.soft { (layout::folders(&places.name(&run.work_tree))) " · " (age) }
+                }
+                Some(Subject::Plan(plan)) => {
+                    p.row { (plans::chips(plan)) }
+                    h2.clamp { "Plan " bdi { (plan.name()) } }
+                    p.soft { (layout::folders(&places.name(&plan.repository))) " · " (age) }
+                }
+                None => {
+                    p.row.spread { (chip(tone, item.kind.replace('-', " "))) span.soft { (age) } }
+                    h2 dir="auto" { (title) }
+                }
             }
-            @if let Some(run) = run {
-                h2.clamp { (runs::name(run)) }
-                // The whole path would take two lines of a phone.
-                p { (title.replacen(&*run.work_tree.to_string_lossy(), &runs::project(run), 1)) }
-            } @else {
-                h2 { (title) }
-            }
-            @if !body.is_empty() { p.soft.prose { (body) } }
             @if !item.artifacts.is_empty() {
                 ul {
                     @for path in item.artifacts.iter().take(PATHS_SHOWN) {
@@ -95,13 +133,33 @@ fn card(item: &AttentionItem, run: Option<&RunSummary>, now: Timestamp) -> Marku
                     @if item.artifacts.len() > PATHS_SHOWN { li.soft { "and " (item.artifacts.len() - PATHS_SHOWN) " more" } }
                 }
             }
+            (details(&body))
             div.row.spread {
-                label.row {
-                    input type="checkbox" name="item" value=(net::escape(&item.id));
-                    "Acknowledge" span.offstage { ": " (title) }
+                label.row { (layout::tick_box("item", &item.id)) "Acknowledge" span.offstage { ": " (about) } }
+                @match (subject, &item.run_id) {
+                    (Some(Subject::Plan(plan)), _) => a.button href=(plans::path(&plan.topic_id)) { "Review" },
+                    (_, Some(id)) => a.button href=(run_path(id)) { "Review" },
+                    _ => {}
                 }
-                @if let Some(run) = run { a.button href=(run_path(&run.run_id)) { "Review" } }
             }
         }
+    }
+}
+
+/// An item's text is written for the API too. Its fixed phrases are put in plain words, and its quotes set off.
+fn details(body: &str) -> Markup {
+    let (quoted, ours): (Vec<_>, Vec<_>) = body.lines().partition(|line| line.starts_with('>'));
+    let plain =
+        |line: &str| match line.strip_prefix("Stop rationale: ").map(|why| why.split_once(' ').unwrap_or((why, ""))) {
+            Some(("buildable", why)) => Some(format!("The judge thinks that it could have gone on {why}")),
+            Some(("external", why)) => Some(format!("The judge thinks that something outside stopped it {why}")),
+            Some(_) => None,
+            None => Some(line.to_owned()),
+        };
+    let ours: Vec<_> = ours.into_iter().filter_map(plain).collect();
+    let quoted: Vec<_> = quoted.iter().map(|line| line[1..].trim_start()).collect();
+    html! {
+        @if !ours.is_empty() { p.soft.prose { (ours.join("\n")) } }
+        @if !quoted.is_empty() { blockquote.prose.clamp { (quoted.join("\n")) } }
     }
 }

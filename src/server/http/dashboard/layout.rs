@@ -4,10 +4,14 @@ use donegate_rules::verdict::wording::inline;
 use jiff::{SignedDuration, Timestamp};
 use maud::{DOCTYPE, Markup, html};
 
+use crate::server::http::Call;
+use crate::system::net;
+
+const PAGE_LENGTH: usize = 50;
 /// The sections of the header: a name and a path.
 const SECTIONS: [(&str, &str); 3] = [("Decisions", "/"), ("Runs", "/dashboard/runs"), ("Plans", "/dashboard/plans")];
 
-/// A page's own part. The script keeps each element that has an `id` and `data-live` current.
+/// A page's own part. The script keeps it current, and knows a row again by its `id` or `data-key`.
 pub struct Page {
     pub title: String,
     pub content: Markup,
@@ -46,11 +50,12 @@ impl Page {
                             span.brand { img src="/dashboard/icon.svg" alt="" width="24" height="24"; span { "donegate" } }
                             @if let Some(surroundings) = surroundings { (navigation(surroundings)) }
                         }
-                        p #offline role="status" {}
                     }
+                    p #offline role="status" {}
                     main { (self.content) }
                     @if surroundings.is_some() {
                         footer { form method="post" action="/dashboard/sign-out" { button.quiet { "Sign out" } } }
+                        template #unreachable { div.card.stack { h1 { "The server is out of reach" } p { "Try again once it is back." } } }
                         dialog { div tabindex="-1" autofocus {} form method="dialog" { button { "Close" } } }
                     }
                 }
@@ -62,7 +67,7 @@ impl Page {
 fn navigation(surroundings: &Surroundings) -> Markup {
     let current = SECTIONS.iter().rfind(|(_, path)| surroundings.path.starts_with(path));
     html! {
-        nav #sections data-live {
+        nav {
             @for section @ (name, path) in &SECTIONS {
                 a href=(path) aria-current=[(current == Some(section)).then_some("true")] {
                     (name)
@@ -78,10 +83,58 @@ pub fn chip(tone: &str, text: impl ToString) -> Markup {
     html! { span.chip.(tone) { (text.to_string()) } }
 }
 
-/// A path, with the file's name standing out.
+/// A path, with the file's name standing out. Its parts keep their order in whatever script they are written.
 pub fn path(path: &str) -> Markup {
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-    html! { code { (inline(folder)) wbr; b { (inline(name)) } } }
+    html! { code dir="ltr" { (folders(folder)) wbr; b { bdi { (inline(name)) } } } }
+}
+
+pub fn folders(path: &str) -> Markup {
+    html! {
+        @if path.is_ascii() { (inline(path)) } @else {
+            @for (number, part) in path.split('/').enumerate() { @if number > 0 { "/" } bdi { (inline(part)) } }
+        }
+    }
+}
+
+/// A box that is sent as `name` when it is ticked. A browser restores ticks by position, so it is told not to.
+pub fn tick_box(name: &str, value: &str) -> Markup {
+    let value = net::escape(value);
+    html! { input type="checkbox" name=(name) value=(value) data-key=(value) autocomplete="off"; }
+}
+
+/// The end of a form of ticks, which shows once something is ticked.
+pub fn confirm_ticks(form: &str, verb: &str) -> Markup {
+    html! { div.confirm.card { (confirmation(form, html! { (verb) span data-ticked data-scripts {} }, "")) } }
+}
+
+/// Shows the characters that would reverse or reorder the text after them, wherever on a page they are.
+pub fn without_overrides(page: String) -> String {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if page.is_ascii() || !page.contains(reorders) {
+        return page;
+    }
+    page.chars().map(|c| if reorders(c) { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// One page of a long list, and the links to its neighbours, which keep the rest of the query.
+pub fn paged<'a, T>(all: &'a [T], call: &Call) -> (&'a [T], Markup) {
+    let (pages, rest): (Vec<_>, Vec<_>) = call.query.split('&').partition(|pair| pair.starts_with("page="));
+    let page: usize = pages.last().and_then(|pair| pair["page=".len()..].parse().ok()).unwrap_or(0);
+    let rest: String =
+        rest.iter().filter(|pair| !pair.is_empty() && !pair.starts_with("since=")).flat_map(|it| [it, "&"]).collect();
+    let page = page.min(all.len().saturating_sub(1) / PAGE_LENGTH);
+    let (first, end) = (page * PAGE_LENGTH, all.len().min((page + 1) * PAGE_LENGTH));
+    let links = html! {
+        @if all.len() > PAGE_LENGTH {
+            p.row.spread #pages {
+                span { @if page > 0 { a href={ "?" (rest) "page=" (page - 1) } { "Newer" } } }
+                span.soft { (first + 1) " to " (end) " of " (all.len()) }
+                span { @if end < all.len() { a href={ "?" (rest) "page=" (page + 1) } rel="next" { "Older" } } }
+            }
+        }
+    };
+    (&all[first..end], links)
 }
 
 /// A moment, which the script puts in the reader's time zone.
@@ -105,7 +158,7 @@ pub fn ago(at: Timestamp, now: Timestamp) -> String {
 /// The PIN field and the button that end a form.
 pub fn confirmation(form: &str, button: Markup, problem: &str) -> Markup {
     html! {
-        p.problem role="alert" { (problem) }
+        p.problem role="alert" data-scripts { (problem) }
         label for={ (form) "-pin" } { "PIN" }
         input id={ (form) "-pin" } type="password" name="pin" autocomplete="current-password" required;
         button { (button) }

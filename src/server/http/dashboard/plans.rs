@@ -5,39 +5,55 @@ use donegate_rules::plan::report::{Report, State, Status, TaskReport};
 use maud::{Markup, html};
 
 use super::layout::{self, Page, chip};
+use super::places::Places;
 use crate::server::Server;
 use crate::server::http::Call;
 use crate::server::notices::run_path;
 
-const MOST_LISTED: usize = 100;
+pub fn path(topic: &str) -> String {
+    format!("/dashboard/plans/{topic}")
+}
 
-pub fn list(server: &Server, _: &Call) -> Result<Page> {
+pub fn list(server: &Server, call: &Call) -> Result<Page> {
     let plans = server.plans.reports();
+    let places = Places::of(plans.iter().map(|plan| &plan.repository));
+    let (shown, pages) = layout::paged(&plans, call);
     let content = html! {
         h1 { "Plans" }
-        div #plans .stack data-live {
-            @if plans.is_empty() { p.card.soft { "None yet. " code { "donegate plan run" } " starts one." } } @else {
-                ul.card.list {
-                    @for plan in plans.iter().take(MOST_LISTED) {
-                        li.stack {
-                            a.whole.clamp href={ "/dashboard/plans/" (plan.topic_id) } { (plan.name()) }
-                            (standing(plan))
-                        }
-                    }
-                }
-            }
+        div #plans .stack {
+            @if plans.is_empty() { p.card.soft { "None yet. " code { "donegate plan run" } " starts one." } }
+            (rows(&Vec::from_iter(shown), &places))
+            (pages)
         }
     };
     Ok(Page { title: "Plans".into(), content })
+}
+
+pub fn rows(plans: &[&Report], places: &Places) -> Markup {
+    html! {
+        ul.card.list {
+            @for plan in plans {
+                li.stack data-key=(plan.topic_id) {
+                    a.whole.clamp href=(path(&plan.topic_id)) { "Plan " bdi { (plan.name()) } }
+                    p.soft {
+                        (layout::folders(&places.name(&plan.repository)))
+                        @if plan.ended_at.is_some() { " · ended " } @else { " · started " }
+                        (layout::clock(plan.ended_at.unwrap_or(plan.started_at)))
+                    }
+                    p.row { (chips(plan)) }
+                }
+            }
+        }
+    }
 }
 
 pub fn draw(server: &Server, call: &Call) -> Result<Page> {
     let plan = server.plans.report(&call.parameter)?;
     let content = html! {
         h1 { (plan.name()) }
-        div #plan .stack data-live {
+        div #plan .stack {
             div.card.stack {
-                (standing(&plan))
+                p.row { (chips(&plan)) }
                 @if let Some(reason) = &plan.reason { p { (layout::sentence(reason)) } }
                 p.soft { "Tasks land on " code { (plan.branch) } "." }
             }
@@ -55,19 +71,18 @@ pub fn draw(server: &Server, call: &Call) -> Result<Page> {
     Ok(Page { title: plan.name(), content })
 }
 
-fn standing(plan: &Report) -> Markup {
+pub fn chips(plan: &Report) -> Markup {
     let tone = match plan.status {
         Status::Running => "info",
         Status::Completed => "good",
         Status::Incomplete | Status::Interrupted => "bad",
     };
     html! {
-        p.soft { (plan.repository.file_name().unwrap_or_default().display()) " · started " (layout::clock(plan.started_at)) }
-        p.row { (chip(tone, plan.status)) " " span { (plan.tally()) } }
+        (chip(tone, plan.status)) " " span.soft { (plan.tally()) }
     }
 }
 
-fn row(task: &TaskReport) -> Markup {
+pub fn state(task: &TaskReport) -> Markup {
     let tone = match task.state {
         State::Landed | State::Ticked | State::Cleared => "good",
         State::Running => "info",
@@ -75,8 +90,12 @@ fn row(task: &TaskReport) -> Markup {
         State::Skipped | State::Interrupted => "warn",
         State::Pending => "plain",
     };
+    chip(tone, task.state)
+}
+
+fn row(task: &TaskReport) -> Markup {
     html! {
-        p.row.spread { span { b { (task.id) } " " (task.title) } (chip(tone, task.state)) }
+        p.row.spread { span { b { (task.id) } " " (task.title) } (state(task)) }
         @match &task.run_id {
             Some(run) => p.soft { a href=(run_path(run)) { code { (task.detail()) } } },
             None if task.state == State::Pending || task.state.is_done() => {}

@@ -1,81 +1,95 @@
-//! One run: how it stands, its artifacts to tick, and its timeline.
+//! One run: how it stands, what it left, and what the agent said.
 
-use donegate_rules::error::{Error, Result};
+use donegate_rules::error::Result;
+use donegate_rules::plan::report::Report;
 use donegate_rules::verdict::State;
 use donegate_rules::verdict::wording::inline;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::layout::{self, Page, chip};
-use super::runs;
-use crate::api::{ArtifactView, Event, PathQuery, RunDetail, RunSummary};
+use super::layout::{self, Page};
+use super::{artifact, markdown, plans, runs};
+use crate::api::{ArtifactView, DEFAULT_CONDITION, Event, RunDetail, RunSummary};
 use crate::server::Server;
 use crate::server::http::Call;
 use crate::server::notices::run_path;
 use crate::server::runs::Look;
-use crate::system::files;
 use crate::system::net;
 
 pub fn draw(server: &Server, call: &Call) -> Result<Page> {
-    let RunDetail { summary: run, artifacts, timeline, blind_spot, .. } =
+    let RunDetail { summary: run, artifacts, deferred, timeline, blind_spot, .. } =
         server.runs.detail(&server.runs.resolve(&call.parameter)?, Look::AsItIs)?;
-    let (here, title) = (run_path(&run.run_id), runs::name(&run));
+    let plan = run.plan.as_ref().and_then(|topic| server.plans.report(topic).ok());
+    let here = run_path(&run.run_id);
     let (unbuilt, others): (Vec<_>, Vec<_>) = artifacts.iter().partition(|artifact| artifact.state.holds());
+    let (deferred, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|it| deferred.contains(&it.path));
+    // Once a task is over, its plan knows what has become of its drafts.
+    let is_still_unbuilt =
+        |it: &&ArtifactView| run.ended_at.is_none() || plan.as_ref().is_none_or(|plan| plan.unbuilt.contains(&it.path));
+    let (unbuilt, settled): (Vec<_>, Vec<_>) = unbuilt.into_iter().partition(is_still_unbuilt);
+    let run = RunSummary { unbuilt: unbuilt.len(), ..run.clone() };
     let content = html! {
-        div #headline .stack data-live {
-            p.row { (runs::chips(&run)) span.soft { (runs::place(&run)) } }
-            h1 { (title) }
+        div #headline .stack {
+            (headline(&run, plan.as_ref()))
             @if let Some(cause) = blind_spot { p.card.bad { "There may be more than this page shows: " (cause) "." } }
         }
         div.columns {
             div.column {
-                (facts(&run, Timestamp::now()))
-                form #ratify .stack method="post" action={ (here) "/ratify" }
-                    data-in-place data-toggled hidden[unbuilt.is_empty()] {
-                    div.row.spread { h2 { "Unbuilt" } button.quiet type="button" data-tick-all { "Tick all" } }
-                    ul #unbuilt .card.list data-live { @for artifact in unbuilt { (row(&here, artifact)) } }
-                    div.confirm.card { (layout::confirmation("ratify", html! { "Ratify" span data-ticked {} }, "")) }
+                @if plan.is_none() { (facts(&run, Timestamp::now())) }
+                @if let Some(words) = &run.last_words {
+                    section #words .stack { h2 { "The agent's last words" } div.card { (markdown::document(words)) } }
                 }
-                section #others .stack data-live {
-                    @if !others.is_empty() {
-                        h2 { "Not holding" }
-                        ul.card.list { @for artifact in others { (row(&here, artifact)) } }
+                (choice(&here, "ratify", "Unbuilt", "Defer", &unbuilt))
+                (choice(&here, "revoke", "Deferred", "Take back", &deferred))
+                @if !settled.is_empty() {
+                    section #settled .stack {
+                        h2 { "Settled later in the plan" }
+                        ul.card.list { @for artifact in settled { li { (layout::path(&artifact.path)) } } }
+                    }
+                }
+                @if !others.is_empty() {
+                    section #others .stack {
+                        h2 { "Also made" }
+                        ul.card.list { @for artifact in others { (row(&here, artifact, false)) } }
                     }
                 }
             }
             div.column {
-                section.stack { h2 { "Timeline" } (events(&timeline)) }
-                (particulars(&run))
-                (gate_switch(&here, &run))
+                @if !timeline.is_empty() { section.stack { h2 { "Timeline" } (events(&timeline)) } }
+                @if run.plan.as_ref() != Some(&run.run_id) { (particulars(&run)) }
+                @if run.ended_at.is_none() && !run.breaker_tripped { (switch(&here, &run)) }
             }
         }
     };
-    Ok(Page { title, content })
+    Ok(Page { title: format!("{}: {}", run.topic_id, run.outcome), content })
 }
 
-/// An artifact's evidence and last content, as text whatever it is.
-pub fn artifact(server: &Server, call: &Call) -> Result<Page> {
-    let (id, PathQuery { path }) = (server.runs.resolve(&call.parameter)?, call.query()?);
-    let artifact = server.runs.detail(&id, Look::AsItIs)?.artifacts.into_iter().find(|it| it.path == path);
-    let artifact = artifact.ok_or_else(|| Error::not_found(format!("this run has no artifact {path}")))?;
-    let content = server.runs.with_run(&id, Look::AsItIs, |open| open.content(&path))?;
-    let body = html! {
-        p { (layout::path(&path)) }
-        p.row { (chips(&artifact)) }
-        ul.soft { @for line in &artifact.evidence { li { (line) } } }
-        h2 { @if artifact.deleted { "Last content" } @else { "Content" } }
-        @match content {
-            // A parser drops the line break that follows the tag.
-            Some(content) => pre { "\n" (files::decode(&content)) },
-            None => p.soft { "None was kept: the limit is 1 MiB." },
-        }
+fn headline(run: &RunSummary, plan: Option<&Report>) -> Markup {
+    let Some(plan) = plan else {
+        return html! {
+            p.row { (runs::chips(run)) }
+            h1 { (runs::name(run)) }
+            p.soft { (layout::folders(&run.work_tree.to_string_lossy())) }
+            @if run.outcome_text != run.outcome.to_string() { p #outcome { (layout::sentence(&run.outcome_text)) } }
+        };
     };
-    Ok(Page::answer(inline(path.rsplit('/').next().unwrap_or_default()).into_owned(), body))
+    let task = plan.tasks.iter().find(|task| task.run_id.as_ref() == Some(&run.run_id));
+    html! {
+        p.row { @match task { Some(task) => (plans::state(task)), None => (plans::chips(plan)) } }
+        h1 {
+            @match task {
+                Some(task) => { "Task " (task.id) ": " bdi { (task.title) } }
+                None if plan.topic_id == run.run_id => "What the plan left unbuilt",
+                None => "A try at a task",
+            }
+        }
+        p.soft { "Plan " a href=(plans::path(&plan.topic_id)) { bdi { (plan.name()) } } }
+    }
 }
 
 fn facts(run: &RunSummary, now: Timestamp) -> Markup {
     html! {
-        dl #facts .card.facts data-live {
+        dl #facts .card.facts {
             @match run.ended_at {
                 Some(at) => div { dt { "Lasted" } dd { (layout::span(at.duration_since(run.started_at))) } },
                 None => div { dt { "Time left" } dd { (layout::span(now.duration_until(run.end_at))) } },
@@ -86,46 +100,42 @@ fn facts(run: &RunSummary, now: Timestamp) -> Markup {
     }
 }
 
-fn row(here: &str, artifact: &ArtifactView) -> Markup {
+/// A list to tick, and the form that acts on the ticks.
+fn choice(here: &str, action: &str, heading: &str, verb: &str, artifacts: &[&ArtifactView]) -> Markup {
+    html! {
+        @if !artifacts.is_empty() {
+            form id=(action) .stack.ticks method="post" action={ (here) "/" (action) } data-in-place {
+                div.row.spread { h2 { (heading) } button.quiet type="button" data-tick-all { "Tick all to " (verb.to_lowercase()) } }
+                ul.card.list { @for artifact in artifacts { (row(here, artifact, true)) } }
+                (layout::confirm_ticks(action, verb))
+            }
+        }
+    }
+}
+
+fn row(here: &str, artifact: &ArtifactView, can_be_ticked: bool) -> Markup {
     let path = net::escape(&artifact.path);
     let description = html! {
         span.stack {
             (layout::path(&artifact.path))
-            span.row { (chips(artifact)) }
-            @if artifact.state != State::Unbuilt { span.soft { (artifact.evidence.first().map_or("", String::as_str)) } }
+            span.row { (artifact::chips(artifact)) }
+            @if !can_be_ticked || artifact.state == State::AwaitingMerge { span.soft { (artifact.evidence.first().map_or("", String::as_str)) } }
         }
     };
     html! {
-        li.artifact {
-            @if artifact.state.holds() {
-                label { input type="checkbox" name="artifact" value=(path); (description) }
-            } @else {
-                div { (description) }
-            }
+        li.artifact data-key=(path) {
+            @if can_be_ticked { label { (layout::tick_box("artifact", &artifact.path)) (description) } } @else { div { (description) } }
             a href={ (here) "/artifact?path=" (path) } aria-label={ "View " (inline(&artifact.path)) } data-in-place { "View" }
         }
     }
 }
 
-fn chips(artifact: &ArtifactView) -> Markup {
-    let tone = match artifact.state {
-        State::Unbuilt | State::AwaitingMerge => "warn",
-        State::Landed | State::Verified => "good",
-        State::Ratified => "info",
-        State::Declared | State::Advisory => "plain",
-    };
-    html! {
-        (chip(tone, artifact.state)) " "
-        @if artifact.deleted { (chip("bad", "deleted")) " " }
-        @if artifact.unreviewed { (chip("plain", "unreviewed")) " " }
-        span.soft { (artifact.class) }
-    }
-}
-
 fn events(timeline: &[Event]) -> Markup {
     html! {
-        ol #timeline .card.timeline data-live reversed {
-            @for event in timeline.iter().rev() { li { p { (event.text) } p.soft { (layout::clock(event.at)) } } }
+        ol #timeline .card.timeline reversed {
+            @for (number, event) in timeline.iter().enumerate().rev() {
+                li data-key=(number) { p { (event.text) } p.soft { (layout::clock(event.at)) } }
+            }
         }
     }
 }
@@ -133,28 +143,28 @@ fn events(timeline: &[Event]) -> Markup {
 fn particulars(run: &RunSummary) -> Markup {
     html! {
         dl.card.particulars {
-            dt { "Condition" } dd.prose { (run.condition) }
-            @if !run.declared.is_empty() { dt { "Declared" } @for path in &run.declared { dd { (layout::path(path)) } } }
-            @if !run.checks.is_empty() { dt { "Checks" } @for check in &run.checks { dd { code { (check) } } } }
-            @if run.judge.is_none() { dt { "Judge" } dd { "None, so the condition is not judged" } }
-            dt { "Work tree" } dd { code { (run.work_tree.display()) } }
+            @if run.condition != DEFAULT_CONDITION { dt { "Goal" } dd.prose { (run.condition) } }
+            @if let Some(command) = run.command { dt { "Command" } dd { "It " (command) } }
+            @if !run.declared.is_empty() { dt { "Asked for" } @for path in &run.declared { dd { (layout::path(path)) } } }
+            @if !run.checks.is_empty() { dt { "Checked by" } @for check in &run.checks { dd { code { (check) } } } }
+            @if run.judge.is_none() { dt { "Judge" } dd { "None, so the goal is not judged" } }
+            dt { "Topic" } dd { code { (run.topic_id) } }
             dt { "Run id" } dd { code { (run.run_id) } }
         }
     }
 }
 
-fn gate_switch(here: &str, run: &RunSummary) -> Markup {
+/// Each direction is a form of its own, so that what was typed for one is never sent for the other.
+fn switch(here: &str, run: &RunSummary) -> Markup {
     let position = if run.gate_enabled { "off" } else { "on" };
     html! {
-        details #gate .card data-toggled hidden[run.ended_at.is_some() || run.breaker_tripped] {
-            summary #position data-live { "Turn the gate " (position) }
+        details #gate .card data-key=(position) {
+            summary { "Turn holds " (position) }
             form #override .stack method="post" action={ (here) "/override" } data-in-place {
-                p #effect .soft data-live {
-                    input type="hidden" name="gate" value=(position);
-                    "While it is off, nothing holds this run. What it leaves unbuilt is still reported."
-                }
-                label { "Reason" input type="text" name="reason" maxlength="500" required; }
-                div.confirm { (layout::confirmation("override", html! { "Switch" }, "")) }
+                input type="hidden" name="gate" value=(position);
+                p.soft { "While they are off, this run may end with work unbuilt. That is still reported." }
+                label { "Reason" input type="text" name="reason" maxlength="500" autocomplete="off" required; }
+                div.confirm { (layout::confirmation("override", html! { "Turn " (position) }, "")) }
             }
         }
     }

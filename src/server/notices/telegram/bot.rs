@@ -1,5 +1,6 @@
 //! The Bot API's methods. The token is part of every URL, so no error leaves here unscrubbed.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -17,6 +18,8 @@ const POLL: Duration = Duration::from_secs(25);
 pub struct Bot<'a> {
     settings: &'a TelegramSettings,
     http: ureq::Agent,
+    /// A group that becomes a supergroup gets a new id, which Telegram names when the old one is used.
+    chat_id: Cell<i64>,
 }
 
 #[derive(Deserialize)]
@@ -35,7 +38,8 @@ struct Advice {
 
 impl<'a> Bot<'a> {
     pub fn new(settings: &'a TelegramSettings) -> Self {
-        Self { settings, http: net::client(&settings.api_base, &environment::current(), POLL + SEND_TIMEOUT) }
+        let http = net::client(&settings.api_base, &environment::current(), POLL + SEND_TIMEOUT);
+        Self { settings, http, chat_id: settings.chat_id.into() }
     }
 
     pub fn me(&self) -> Result<User, Failure> {
@@ -53,7 +57,6 @@ impl<'a> Bot<'a> {
 
     pub fn send(&self, message: &Outgoing) -> Result<Message, Failure> {
         let mut request = json!({
-            "chat_id": self.settings.chat_id,
             "text": message.text(),
             "link_preview_options": {"is_disabled": true},
         });
@@ -69,18 +72,35 @@ impl<'a> Bot<'a> {
         if let Some(thread) = message.thread {
             let mut threaded = request.clone();
             threaded["message_thread_id"] = thread.into();
-            match self.call("sendMessage", &threaded) {
+            match self.call_in_chat("sendMessage", threaded) {
                 // The thread is gone or closed, or this is no forum: the chat itself will do.
                 Err(failure) if failure.outlook == Outlook::Refused => {}
                 sent => return sent,
             }
         }
-        self.call("sendMessage", &request)
+        self.call_in_chat("sendMessage", request)
     }
 
     /// Stops a button's spinner, and shows `text` to whoever pressed it.
     pub fn answer(&self, query_id: &str, text: &str) -> Result<Value, Failure> {
         self.call("answerCallbackQuery", &json!({"callback_query_id": query_id, "text": text}))
+    }
+
+    /// The id that the configured chat has now.
+    pub fn chat_id(&self) -> Result<i64, Failure> {
+        match self.call_in_chat::<Value>("sendChatAction", json!({"action": "typing"})) {
+            Err(failure) if failure.outlook != Outlook::Refused => Err(failure),
+            _ => Ok(self.chat_id.get()),
+        }
+    }
+
+    fn call_in_chat<T: DeserializeOwned>(&self, method: &str, mut request: Value) -> Result<T, Failure> {
+        let mut attempt = || {
+            request["chat_id"] = self.chat_id.get().into();
+            self.call(method, &request)
+        };
+        let before = self.chat_id.get();
+        attempt().or_else(|failure| if self.chat_id.get() == before { Err(failure) } else { attempt() })
     }
 
     fn call<T: DeserializeOwned>(&self, method: &str, request: &Value) -> Result<T, Failure> {
@@ -93,13 +113,13 @@ impl<'a> Bot<'a> {
             Ok(Reply { result: Some(result), .. }) => Ok(result),
             Ok(Reply { description, parameters, .. }) => {
                 let problem = description.unwrap_or_else(|| status.to_string());
-                let remedy = match (status.as_u16(), parameters.migrate_to_chat_id) {
-                    (_, Some(chat_id)) => format!("; set telegram.chatId to {chat_id}"),
-                    (401 | 404, _) => "; check telegram.token".into(),
-                    (409, _) => "; another program reads this bot's messages, so give each server its own bot".into(),
-                    _ => String::new(),
+                parameters.migrate_to_chat_id.inspect(|chat_id| self.chat_id.set(*chat_id));
+                let remedy = match status.as_u16() {
+                    401 | 404 => "; check telegram.token",
+                    409 => "; another program reads this bot's messages, so give each server its own bot",
+                    _ => "",
                 };
-                Err(Failure::of_status(status.as_u16(), parameters.retry_after, explain(&problem) + &remedy))
+                Err(Failure::of_status(status.as_u16(), parameters.retry_after, explain(&problem) + remedy))
             }
             Err(error) => Err(Failure::passing(explain(&format_args!("{status}, not the Bot API's answer: {error}")))),
         }

@@ -21,7 +21,7 @@ const CURSOR_LIFE: SignedDuration = SignedDuration::from_hours(3 * 24);
 /// The thread that a forum calls General, whose messages name no thread.
 const GENERAL: i64 = 1;
 const MOST_CHOICES: usize = 20;
-const REMINDER: &str = "Nothing was ratified. To defer the latest list, press its button or send \"ratify\" alone.";
+const REMINDER: &str = "Nothing was deferred. To defer the latest list, press its button or send \"ratify\" alone.";
 
 /// What one run has left unbuilt now.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -86,10 +86,7 @@ impl Conversation {
             return None;
         }
         self.cursor = Some((update.update_id, now));
-        let (message, sender) = match (&update.callback_query, &update.message) {
-            (Some(press), _) => (press.message.as_ref()?, &press.from),
-            (None, message) => message.as_ref().and_then(|message| Some((message, message.author()?)))?,
-        };
+        let (message, sender) = update.act()?;
         if (message.chat.id, sender.id) != (settings.chat_id, settings.operator_user_id) {
             return Some("Only the operator can do that.");
         }
@@ -98,7 +95,7 @@ impl Conversation {
             None => self.read(update.update_id, message, runs).map(|()| ""),
         };
         Some(outcome.unwrap_or_else(|error| {
-            self.say(message.thread(), &format!("Nothing was ratified: {error}"));
+            self.say(message.thread(), &format!("Nothing was deferred: {error}"));
             ""
         }))
     }
@@ -138,7 +135,7 @@ impl Conversation {
             Some(Press::Ratify { list_id }) if let Some(list) = self.lists.iter().position(|it| it.id == list_id) => {
                 self.ratify(list, runs)?;
             }
-            _ => return Ok("That list was already ratified, or replaced by a newer one."),
+            _ => return Ok("That list was already deferred, or replaced by a newer one."),
         }
         Ok("")
     }
@@ -158,7 +155,7 @@ impl Conversation {
                 if shown_at.is_some_and(|shown_at| shown_at <= message.date || comes_later) {
                     return self.ratify(list, runs);
                 }
-                self.say(thread, "Nothing was ratified: you wrote that before the list arrived.");
+                self.say(thread, "Nothing was deferred: you wrote that before the list arrived.");
             }
             (Intent::Affirm, None, Some(list)) if !self.lists[list].reminded => {
                 self.lists[list].reminded = true;
@@ -178,7 +175,7 @@ impl Conversation {
         }
         let has_thread = |run: &Unbuilt| message.chat.is_forum && thread_of(&run.topic).is_some_and(|it| it != GENERAL);
         match runs.waiting()?.as_slice() {
-            [] => self.say(None, "No run has unbuilt artifacts."),
+            [] => self.say(None, "No run has unbuilt work."),
             [only] if !has_thread(only) => self.show(id, None, only.clone()),
             several => {
                 let choice = |run: &Unbuilt| {
@@ -202,7 +199,7 @@ impl Conversation {
         let count = unbuilt.paths.len();
         let introduction = format!("{count} unbuilt in {}:", inline(&unbuilt.label));
         let closing = "To defer exactly these, press the button, reply \"yes\" to this list, or send \"ratify\".";
-        let button = Button::new(&format!("Ratify deferral of {count}"), &Press::Ratify { list_id: id });
+        let button = Button::new(&format!("Defer {count}"), &Press::Ratify { list_id: id });
         let lines = listing(&unbuilt.paths, &unbuilt.deleted);
         self.queue(paginate(thread, &introduction, &lines, closing, vec![button]), Some(id));
         self.lists.push(List { id, thread, unbuilt, message_ids: Vec::new(), shown_at: None, reminded: false });
@@ -219,7 +216,7 @@ impl Conversation {
         if let Some(left) = runs.by_id(&unbuilt.run_id).ok().filter(|left| !left.paths.is_empty()) {
             closing.push(format!("Still unbuilt, and not on that list: {}.", left.paths.len()));
         }
-        let introduction = format!("Ratified the deferral of {} in {}.", ratified.len(), inline(&unbuilt.label));
+        let introduction = format!("Deferred {} in {}.", ratified.len(), inline(&unbuilt.label));
         self.queue(paginate(thread, &introduction, &listing(&ratified, &[]), &closing.join(" "), Vec::new()), None);
         Ok(())
     }

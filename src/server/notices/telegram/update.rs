@@ -61,6 +61,16 @@ pub struct CallbackQuery {
     pub data: String,
 }
 
+impl Update {
+    /// The message that was written or whose button was pressed, and who did that.
+    pub fn act(&self) -> Option<(&Message, &User)> {
+        match (&self.callback_query, &self.message) {
+            (Some(press), _) => Some((press.message.as_ref()?, &press.from)),
+            (None, message) => message.as_ref().and_then(|message| Some((message, message.author()?))),
+        }
+    }
+}
+
 impl Message {
     /// Who typed these very words just now: nobody, for a forward, an edit or an anonymous admin.
     pub fn author(&self) -> Option<&User> {

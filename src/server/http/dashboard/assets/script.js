@@ -1,6 +1,9 @@
 // Every page works without this file. It keeps a page current, and shows answers in place.
 "use strict";
 
+const PATIENCE_MS = 15_000;
+const LONG_POLL_MS = 40_000;
+
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const boxes = (within) => all("input[type=checkbox]", within);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -11,10 +14,15 @@ function localize(page) {
   return page;
 }
 
-async function load(url, options) {
-  const reply = await fetch(url, options);
-  if (reply.status === 401) location.reload();
-  return { ok: reply.ok, page: localize(new DOMParser().parseFromString(await reply.text(), "text/html")) };
+// It has no `page` where the server gave no answer in time.
+async function load(url, options = {}, patience = PATIENCE_MS) {
+  try {
+    const reply = await fetch(url, { ...options, signal: AbortSignal.timeout(patience) });
+    if (reply.status === 401) location.reload();
+    return { ok: reply.ok, page: localize(new DOMParser().parseFromString(await reply.text(), "text/html")) };
+  } catch {
+    return { ok: false };
+  }
 }
 
 function countTicks() {
@@ -24,15 +32,37 @@ function countTicks() {
   }
 }
 
-// Only what the operator ticked stays ticked: a row that arrives later never is.
-function replace(region, fresh) {
-  if (region.innerHTML === fresh.innerHTML) return;
-  const ticked = new Set(boxes(region).filter((box) => box.checked).map((box) => box.value));
-  const identify = (control) => control.value || control.getAttribute("href") || control.textContent;
-  const focused = region.contains(document.activeElement) && identify(document.activeElement);
-  region.replaceChildren(...fresh.childNodes);
-  for (const box of boxes(region)) box.checked = ticked.has(box.value);
-  all("a, button, input", region).find((control) => identify(control) === focused)?.focus({ preventScroll: true });
+// Makes `shown` like `fresh`, keeping every node that it can, and with it the ticks, the focus and what was typed.
+// A box is known by its value, so a tick never passes to another row.
+function update(shown, fresh) {
+  if (shown.isEqualNode(fresh) || shown.dataset?.scripts !== undefined) return;
+  if (shown.nodeType !== Node.ELEMENT_NODE) return void (shown.nodeValue = fresh.nodeValue);
+  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || name === "aria-busy" || value === shown.getAttribute(name)) continue;
+    if (value === null) shown.removeAttribute(name);
+    else shown.setAttribute(name, value);
+  }
+  const identify = (node) => `${node.nodeName} ${node.id} ${node.dataset?.key}`;
+  const spare = new Map();
+  for (const child of shown.childNodes) spare.set(identify(child), [...(spare.get(identify(child)) ?? []), child]);
+  const pairs = [...fresh.childNodes].map((child) => [spare.get(identify(child))?.shift(), child]);
+  for (const gone of [...spare.values()].flat()) gone.remove();
+  let next = shown.firstChild;
+  for (const [kept, child] of pairs) {
+    if (kept) update(kept, child);
+    if (kept && kept === next) next = next.nextSibling;
+    else shown.insertBefore(kept ?? child, next);
+  }
+}
+
+// Whatever is in the middle of the screen stays there, unless the reader is at the top.
+function keepingPlace(change) {
+  const inView = (element) => element.getBoundingClientRect().bottom > innerHeight / 2;
+  const anchor = scrollY > 0 && all("main :is(h2, li, p, dd, pre)").find(inView);
+  const before = anchor && anchor.getBoundingClientRect().top;
+  change();
+  if (anchor && anchor.isConnected) scrollBy(0, anchor.getBoundingClientRect().top - before);
 }
 
 // The server answers when something has changed since the version that is on show.
@@ -43,20 +73,19 @@ async function follow(version) {
     if (document.hidden) continue;
     const url = new URL(location);
     if (!offline.textContent) url.searchParams.set("since", version);
-    const { ok, page } = await load(url, { signal: AbortSignal.timeout(40_000) }).catch(() => ({}));
+    const { ok, page } = await load(url, {}, LONG_POLL_MS);
     offline.textContent = ok ? "" : "The server is out of reach. This page may be out of date.";
     if (!ok) continue;
     version = page.body.dataset.version;
     document.title = page.title;
-    for (const fresh of all("[data-live]", page)) replace(document.getElementById(fresh.id), fresh);
-    for (const fresh of all("[data-toggled]", page)) document.getElementById(fresh.id).hidden = fresh.hidden;
+    keepingPlace(() => ["nav", "main"].forEach((part) => update(document.querySelector(part), page.querySelector(part))));
     countTicks();
   }
 }
 
-function popUp(page) {
+function popUp(answer) {
   const dialog = document.querySelector("dialog");
-  dialog.firstElementChild.replaceChildren(page.getElementById("answer"));
+  dialog.firstElementChild.replaceChildren(answer);
   dialog.ariaLabel = dialog.querySelector("h1").textContent;
   dialog.showModal();
   dialog.scrollTop = 0;
@@ -66,18 +95,23 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.matches("[data-in-place]")) return;
   event.preventDefault();
-  if (form.ariaBusy) return;
+  if (form.hasAttribute("aria-busy")) return;
   const problem = form.querySelector(".problem");
   const body = new URLSearchParams(new FormData(form));
   problem.textContent = form.elements.pin.value = "";
-  form.ariaBusy = "true";
-  const { ok, page } = await load(form.action, { method: "POST", body }).catch(() => ({}));
-  form.ariaBusy = null;
-  if (ok) return popUp(page);
-  problem.textContent = page?.querySelector(".problem")?.textContent ?? "The server did not answer.";
+  form.setAttribute("aria-busy", "true");
+  const { ok, page } = await load(form.action, { method: "POST", body });
+  form.removeAttribute("aria-busy");
+  if (ok) {
+    form.reset();
+    countTicks();
+    return popUp(page.getElementById("answer"));
+  }
+  problem.textContent =
+    page?.querySelector(".problem")?.textContent ?? "The server did not answer, so this may or may not be saved. Try again.";
 });
 
-document.addEventListener("click", (event) => {
+document.addEventListener("click", async (event) => {
   const tickAll = event.target.closest("[data-tick-all]");
   if (tickAll) {
     const drawn = boxes(tickAll.form);
@@ -88,9 +122,26 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-in-place]");
   if (link && !(event.metaKey || event.ctrlKey || event.shiftKey)) {
     event.preventDefault();
-    load(link.href).then(({ page }) => popUp(page)).catch(() => location.assign(link.href));
+    const { page } = await load(link.href);
+    popUp(page?.getElementById("answer") ?? document.getElementById("unreachable").content.cloneNode(true));
   }
+});
+
+// A page that Back brings from memory may be from before a sign-out.
+addEventListener("pageshow", (event) => {
+  if (!event.persisted) return;
+  document.body.hidden = true;
+  location.reload();
 });
 
 localize(document);
 if (document.body.dataset.version) follow(document.body.dataset.version);
+
+// A sign-in link works once. A program that renders it for a preview never has the focus.
+const welcome = document.querySelector("[data-at-once]");
+if (welcome) {
+  const button = welcome.querySelector("button");
+  welcome.addEventListener("submit", () => (button.disabled = true));
+  addEventListener("focus", () => button.click());
+  if (document.hasFocus()) button.click();
+}

@@ -1,0 +1,56 @@
+//! Attention items about a run, as things stand now.
+
+use std::collections::HashSet;
+
+use donegate_rules::error::Result;
+use donegate_rules::verdict::State;
+use donegate_rules::verdict::wording::{NAMED_PATHS, count, inline};
+
+use super::{Look, OpenRun, Runs};
+use crate::api::AttentionItem;
+
+impl Runs {
+    /// The open items, oldest first, each less the paths that have been deferred or built since it was raised.
+    pub fn attention(&self) -> Result<Vec<AttentionItem>> {
+        let mut items = self.attention.open()?;
+        for item in items.iter_mut().filter(|item| !item.artifacts.is_empty()) {
+            let Some(run) = item.run_id.as_ref().map(|id| self.stored(id)).transpose()?.flatten() else { continue };
+            if run.is_live() || run.unbuilt != item.artifacts.len() || run.ratifications > 0 {
+                narrow(item, &self.with_run(&run.id, Look::AsItIs, |open| Ok(open.ledger.unbuilt().paths))?);
+            }
+        }
+        Ok(items)
+    }
+}
+
+impl OpenRun<'_> {
+    /// The paths whose deferral can be taken back. A plan has gone on without its own.
+    pub fn deferred(&self) -> Vec<String> {
+        let deferred =
+            self.ledger.entries().filter(|(.., state)| *state == State::Ratified && self.run.plan().is_none());
+        deferred.map(|(path, ..)| path.to_owned()).collect()
+    }
+}
+
+fn narrow(item: &mut AttentionItem, holding: &[String]) {
+    let (holding, before) = (holding.iter().collect::<HashSet<_>>(), item.artifacts.len());
+    item.artifacts.retain(|path| holding.contains(path));
+    item.deleted.retain(|path| holding.contains(path));
+    let left = item.artifacts.len();
+    if left == before {
+        return;
+    }
+    let mut prose = item.text.lines().filter(|line| !line.starts_with("  "));
+    let mut title = prose.next().unwrap_or_default().to_owned();
+    for phrase in [|number| format!("{number} unbuilt"), |number| format!("{} left", count(number, "file"))] {
+        if let Some(at) = title.rfind(&phrase(before)) {
+            title.replace_range(at..at + phrase(before).len(), &phrase(left));
+        }
+    }
+    let line =
+        |path: &String| format!("  - {}{}", inline(path), if item.deleted.contains(path) { " (deleted)" } else { "" });
+    let mut lines: Vec<_> = [title].into_iter().chain(item.artifacts.iter().take(NAMED_PATHS).map(line)).collect();
+    lines.extend((left > NAMED_PATHS).then(|| format!("  and {} more", left - NAMED_PATHS)));
+    lines.push(format!("Deferred or built since: {}.", count(before - left, "other file")));
+    item.text = lines.into_iter().chain(prose.map(str::to_owned)).collect::<Vec<_>>().join("\n");
+}
