@@ -5,7 +5,7 @@ use super::ui::{self, Format, inline, style};
 use crate::api::{AttentionItem, AttentionList};
 use crate::client::Client;
 
-/// List what waits for the operator, such as runs that left artifacts unbuilt
+/// List what waits for the operator, such as runs that left work unbuilt
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

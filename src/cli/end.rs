@@ -10,7 +10,7 @@ use crate::system::lease::Lease;
 
 /// End a run without a met claim, and report what it leaves unbuilt
 ///
-/// Exits 3 if artifacts are left unbuilt, which also leaves an attention item.
+/// Exits 3 if work is left unbuilt, which also leaves an attention item.
 #[derive(clap::Args)]
 pub struct Args {
     /// Why the run ends, for the operator

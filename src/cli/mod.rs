@@ -13,6 +13,7 @@ mod end;
 mod explain;
 mod gate;
 mod git_hook;
+mod help;
 mod hook;
 mod init;
 mod man;
@@ -44,18 +45,19 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use donegate_rules::error::{Kind, Result};
 
+const HELP_WIDTH: usize = 110;
 const EXIT_CODES: &str = "Exit codes:
-  0  done; for a run or a claim, met
+  0  done; for a claim, met; for a run, met and its command succeeded
   1  not met, or something failed
   2  bad usage or bad input
-  3  artifacts are left unbuilt";
+  3  work is left unbuilt";
 
 /// Makes what a coding agent creates part of its completion bar.
 #[derive(Parser)]
-#[command(name = "donegate", version, after_help = EXIT_CODES, max_term_width = 110)]
+#[command(name = "donegate", version, after_help = EXIT_CODES, max_term_width = HELP_WIDTH)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -116,7 +118,10 @@ impl Exit {
 }
 
 pub fn main() -> ExitCode {
-    let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
+    // Only help needs the groups, so a hook does not wait for them.
+    let cli = Cli::try_parse()
+        .unwrap_or_else(|error| help::grouped(Cli::command()).try_get_matches().err().unwrap_or(error).exit());
+    let exit = dispatch(cli.command).unwrap_or_else(|error| {
         ui::error(&error);
         if matches!(error.kind, Kind::BadInput | Kind::TooLarge) { Exit::BadUsage } else { Exit::Failed }
     });

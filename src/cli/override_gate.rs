@@ -7,9 +7,9 @@ use super::ui::{self, inline};
 use crate::api::{Overridden, Override};
 use crate::client::{Client, segment};
 
-/// Turn the gate of one live run off, or on again. Needs the PIN
+/// Turn the holds of one live run off, or on again. Needs the PIN
 ///
-/// While the gate is off nothing holds the run. What it leaves unbuilt is still reported at its end.
+/// While they are off nothing holds the run. What it leaves unbuilt is still reported at its end.
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_parser = ["on", "off"])]

@@ -7,7 +7,7 @@ use crate::api::{NewPin, PinStatus};
 use crate::client::Client;
 use crate::server::operator::pin;
 
-/// Set the PIN, which ratifying, overriding and acknowledging need
+/// Set the PIN, which every decision needs
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -12,7 +12,7 @@ use super::ui::{self, inline};
 use crate::api::PathQuery;
 use crate::client::{Client, segment};
 
-/// Bring back the last content of a deleted artifact, never over an existing file
+/// Bring back the last content of a deleted file that a run made, never over an existing file
 #[derive(clap::Args)]
 pub struct Args {
     /// The file, from this folder or from the top of the work tree

@@ -23,10 +23,10 @@ use crate::system::lease::{Holder, Lease};
 /// In bytes; even decoded it fits into a condition.
 const LONGEST_PROMPT: usize = 80 << 10;
 
-/// Run a command under the gate, and report what it leaves unbuilt
+/// Run an agent, hold it to its work, and report what it leaves unbuilt
 ///
 /// Registers a run in this repository, runs the command on this terminal, makes the done-claim when it
-/// exits, and ends the run. Exits 3 if artifacts are left unbuilt, else 0 if the claim was met and the
+/// exits, and ends the run. Exits 3 if work is left unbuilt, else 0 if the claim was met and the
 /// command succeeded, 2 for bad usage, else 1.
 ///
 /// `claude`, `codex` and `gemini` get a stop hook that holds them while they run. Their prompt is the default

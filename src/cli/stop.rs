@@ -11,7 +11,7 @@ use crate::system::lease::Holder;
 
 /// The emergency stop: end this repository's live runs and plans, and the commands that `donegate run` started
 ///
-/// Outside a repository it stops every live run. Exits 3 if artifacts are left unbuilt.
+/// Outside a repository it stops every live run. Exits 3 if work is left unbuilt.
 #[derive(clap::Args)]
 pub struct Args {
     /// Stop only the run with this topic or id

@@ -18,7 +18,7 @@ use crate::system::{files, random};
 
 const PATIENCE: Duration = Duration::from_mins(10);
 
-/// Connect a Telegram bot, for notices and for ratifying from your phone
+/// Connect a Telegram bot, for notices and for deferring from your phone
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
