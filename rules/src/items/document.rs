@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::code::{Source, is_source};
 use crate::paths;
-use crate::plan::parse::{Action, Outline};
+use crate::plan::Action;
+use crate::plan::parse::Outline;
 
 /// A larger file is not read.
 pub const LARGEST_FILE: usize = 1 << 20;

@@ -9,7 +9,8 @@ use super::features::has_a_fixed_name;
 use super::inputs::Found;
 use super::tree::{Located, Tree};
 use crate::paths;
-use crate::plan::parse::{Action, Promise};
+use crate::plan::Action;
+use crate::plan::parse::Promise;
 
 /// Files that do their work by being there.
 const MARKERS: [&str; 5] = ["__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll"];

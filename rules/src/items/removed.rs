@@ -8,7 +8,7 @@ use super::file::RemovedTest;
 use super::inputs::Inputs;
 use super::item::{self, Item, Kind};
 use crate::paths;
-use crate::plan::parse::Action;
+use crate::plan::Action;
 
 const MOST_FAILURE_LINES: usize = 300;
 const LONGEST_LINE: usize = 300;

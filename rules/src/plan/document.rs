@@ -42,6 +42,37 @@ pub struct Task {
     pub inheritance: Option<Inheritance>,
     /// For a follow-up, the run of the task that it follows.
     pub follows: Option<String>,
+    pub kind: TaskKind,
+    /// Its open boxes that only a person can do.
+    pub manual_steps: Vec<String>,
+    /// The commands that its format gives for checking it. Unlike `gates`, they need approval.
+    pub proposed_gates: Vec<String>,
+    /// Its author said what it needs. Otherwise it only follows what stands before it.
+    pub needs_are_stated: bool,
+    /// The files that it says it will write, each once.
+    pub files: Vec<(String, Action)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TaskKind {
+    #[default]
+    Build,
+    /// It only asks for checking, so it may rightly change nothing.
+    Verify,
+    /// Only a person can do it.
+    Manual,
+    /// It adds tests that fail until a later task is done.
+    FailingTests,
+}
+
+/// What a plan does to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Change,
+    Create,
+    Remove,
 }
 
 /// What an earlier run left unbuilt. It holds the task that inherits it, though that task names it.

@@ -3,6 +3,7 @@
 //! `runner` does the work and tells the server, which keeps the `journal` and writes the `report`.
 
 mod document;
+mod foresight;
 pub mod journal;
 pub mod ladder;
 pub mod parse;
@@ -12,6 +13,8 @@ pub mod report;
 pub mod schedule;
 mod settings;
 
-pub use document::{Inheritance, Plan, Task, digest, substance};
+pub use document::{Action, Inheritance, Plan, Task, TaskKind, digest, substance};
+pub use foresight::foretell;
+pub use parse::tick;
 pub use progress::Progress;
 pub use settings::PlanSettings;

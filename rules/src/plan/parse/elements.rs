@@ -16,7 +16,12 @@ pub fn tasks<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
             let name = ["name", "what-built", "decision", "action"].iter().find_map(|tag| element(own, tag).next());
             let name = name.map_or("", |(_, text)| text);
             let title = name.strip_prefix("Task ").and_then(|rest| rest.split_once(':')).map_or(name, |it| it.1.trim());
-            tasks.push(Section { id: (tasks.len() + 1).to_string(), title, lines: start..at + 1, heading: None });
+            tasks.push(Section {
+                id: (tasks.len() + 1).to_string(),
+                title,
+                lines: start..at + 1,
+                ..Section::default()
+            });
         }
     }
     tasks
@@ -48,7 +53,7 @@ pub fn todos<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
     let todos = list.chunk_by(|_, next| next.indent > depth || next.is_blank());
     let task = |(own, number): (&[Line<'a>], usize)| {
         let lines = own[0].number - 1..own[0].number - 1 + own.len();
-        Some(Section { id: number.to_string(), title: field(own, "content")?, lines, heading: None })
+        Some(Section { id: number.to_string(), title: field(own, "content")?, lines, ..Section::default() })
     };
     todos.zip(1..).filter_map(task).collect()
 }

@@ -1,8 +1,7 @@
 //! What one line says of the files that it names: that they will be written, or only that they are there.
 
-use serde::{Deserialize, Serialize};
-
 use super::words::{self, Shape, Word, has_any};
+use crate::plan::document::Action;
 
 const CREATES: &str = "create creates creating created new scaffold";
 const REMOVES: &str = "delete deletes deleted remove removes removed drop";
@@ -89,14 +88,6 @@ const RULED_OUT: [&str; 17] = [
     "what not",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Action {
-    Change,
-    Create,
-    Remove,
-}
-
 /// What the lines around one say of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
@@ -175,6 +166,10 @@ pub fn statement<'a, 'b>(words: &'b [Word<'a>]) -> &'b [Word<'a>] {
 
 pub fn only_reads(words: &[Word<'_>]) -> bool {
     statement(words).first().is_some_and(|word| word.is(READS))
+}
+
+pub fn is_work(word: &Word<'_>) -> bool {
+    action(word).is_some()
 }
 
 pub fn read(text: &str, setting: Setting) -> Vec<Named> {

@@ -29,13 +29,15 @@ pub struct Line<'a> {
 }
 
 /// The lines of one task.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Section<'a> {
     pub id: String,
     pub title: &'a str,
     pub lines: Range<usize>,
     /// For a task that is a list item, the heading that it stands under.
     pub heading: Option<Line<'a>>,
+    /// For a sub-task such as `10a`, what its parent says to all of them.
+    pub intro: Range<usize>,
 }
 
 impl<'a> Line<'a> {

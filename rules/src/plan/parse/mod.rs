@@ -3,17 +3,18 @@
 mod elements;
 mod gates;
 mod intent;
+mod kinds;
 mod lines;
 mod order;
 mod outline;
 mod sections;
 #[cfg(test)]
 mod tests;
+mod ticks;
 mod words;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-pub use self::intent::Action;
 use self::lines::{Kind, Line, Section};
 pub use self::outline::{Mention, OpenBox, Outline, Promise};
 use super::document::{Inheritance, Plan, Task, digest, substance};
@@ -37,16 +38,21 @@ pub fn parse(text: &str) -> Result<Plan> {
     if let Some(start) = unclosed {
         refuse_hidden_tasks(&lines[start..])?;
     }
-    let sections = sections::find(&lines);
+    let mut sections = sections::find(&lines);
     check_size(&sections, &lines)?;
+    let renamed = order::tell_apart(&mut sections, &lines)?;
+    let outline = Outline::read(&text);
 
     let mut repeats = HashMap::new();
-    let mut tasks: Vec<_> = sections.iter().map(|section| task(section, &lines, &mut repeats)).collect();
+    let mut tasks: Vec<_> = sections.iter().map(|section| task(section, &lines, &outline, &mut repeats)).collect();
     for (task, needs) in tasks.iter_mut().zip(order::needs(&sections, &lines)?) {
-        task.needs = needs;
+        (task.needs, task.needs_are_stated) = needs;
     }
     let mut owners = vec![None; lines.len()];
-    sections.iter().enumerate().for_each(|(at, section)| owners[section.lines.clone()].fill(Some(at)));
+    for (at, section) in sections.iter().enumerate() {
+        owners[section.intro.clone()].fill(Some(at));
+        owners[section.lines.clone()].fill(Some(at));
+    }
     let mut gates = Vec::new();
     for list in gates::find(&lines) {
         let (heading, commands) = list?;
@@ -59,7 +65,7 @@ pub fn parse(text: &str) -> Result<Plan> {
     }
     let outside: Vec<_> =
         lines.iter().zip(&owners).filter(|(_, owner)| owner.is_none()).map(|(line, _)| line).collect();
-    let notes = stray_boxes(&outside, &gates).into_iter().chain(gates::unheaded(&lines)).collect();
+    let notes = stray_boxes(&outside, &gates).into_iter().chain(gates::unheaded(&lines)).chain(renamed).collect();
     Ok(Plan {
         order: order::sort(&tasks)?,
         tasks,
@@ -70,9 +76,16 @@ pub fn parse(text: &str) -> Result<Plan> {
     })
 }
 
-fn task(section: &Section<'_>, lines: &[Line<'_>], repeats: &mut HashMap<String, usize>) -> Task {
+/// The plan with the boxes of the task `key` ticked, but for its manual and optional steps. `None` where there is no
+/// such task, or nothing to tick.
+pub fn tick(text: &str, key: &str) -> Option<String> {
+    ticks::tick(text, parse(text).ok()?.tasks.iter().position(|task| task.key == key)?)
+}
+
+fn task(section: &Section<'_>, lines: &[Line<'_>], outline: &Outline, repeats: &mut HashMap<String, usize>) -> Task {
     let own = &lines[section.lines.clone()];
-    let body = lines::join(own[1..].iter().filter(|line| !order::is_depends_line(line)));
+    let is_a_status = |line: &Line<'_>| line.text.starts_with("status:") && line.number < lines::front_matter(lines);
+    let body = lines::join(own[1..].iter().filter(|line| !order::is_depends_line(line) && !is_a_status(line)));
     // "Add tests" is another task under another heading, but not under a renumbered one.
     let heading = section.heading.map_or("", |line| line.text);
     let unnumbered = heading.replace(|c: char| c.is_ascii_digit(), "");
@@ -80,14 +93,23 @@ fn task(section: &Section<'_>, lines: &[Line<'_>], repeats: &mut HashMap<String,
     let title = title.trim_end_matches('#').split_whitespace().collect::<Vec<_>>().join(" ");
     let content = digest(&[&unnumbered, &title, &substance(&body)]);
     let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_insert(0_usize);
-    let ticks: Vec<_> = own.iter().filter_map(Line::tick).collect();
+    let promises = outline.promises.iter().filter(|it| section.lines.contains(&(it.line as usize - 1)));
+    let (promises, mut files) = (promises.cloned().collect::<Vec<_>>(), BTreeMap::new());
+    for promise in promises.iter().filter(|it| !it.is_optional && it.is_certain) {
+        let action = files.entry(promise.path.clone()).or_insert(promise.action);
+        *action = promise.action.max(*action);
+    }
     Task {
         id: section.id.clone(),
         key: digest(&[&content, &repeat.to_string()]),
         title: shorten(&title),
         line: own[0].number,
-        text: lines::join(section.heading.iter().chain(own)),
-        ticked: !ticks.is_empty() && !ticks.contains(&false),
+        text: lines::join(section.heading.iter().chain(&lines[section.intro.clone()]).chain(own)),
+        ticked: outline::is_done(own),
+        kind: kinds::of(section, lines, &promises),
+        manual_steps: kinds::manual_steps(own).map(|line| shorten(&line.text.replace("**", ""))).collect(),
+        proposed_gates: kinds::proposed_gates(own),
+        files: files.into_iter().collect(),
         inheritance: own.iter().find_map(inheritance),
         ..Task::default()
     }

@@ -17,40 +17,91 @@ static DEPENDS: LazyLock<Regex> = LazyLock::new(|| {
 /// Spec Kit's `(depends on T012, T013)`.
 static DEPENDS_IN_PROSE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\bdepends on:? ([^();]*)").unwrap());
 static GOES_ON: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)([,;&]|\band)$").unwrap());
-static REMARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\([^)]*\)|<!--.*|\s(--?|—)\s+\pL{2}.*").unwrap());
+static THROUGH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)([0-9][a-z]?)(?:\s+(?:to|through|thru)\s+(?:task\s*)?|\.\.)(t?[0-9])").unwrap());
+static REMARK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\([^)]*\)|\[[Pp]\]|<!--.*|\s(--?|—)\s+\pL{2}.*").unwrap());
+
+const EARLIER: [&str; 7] = ["all", "everything", "previous", "prior", "earlier", "preceding", "above"];
+
+/// Gives a later task of a number that is taken `+1`, and says so. Two headings side by side are refused instead: their
+/// `Depends:` lines could mean either.
+pub fn tell_apart(sections: &mut [Section<'_>], lines: &[Line<'_>]) -> Result<Vec<String>> {
+    let (mut seen, mut notes) = (HashMap::<_, (usize, usize)>::new(), Vec::new());
+    for section in sections {
+        let start = section.lines.start;
+        let (earlier, count) = seen.entry(section.id.to_lowercase()).or_insert((start, 0));
+        let (earlier, level) = (std::mem::replace(earlier, start), lines[start].level());
+        *count += 1;
+        let is_in_a_new_part =
+            || lines[earlier..start].iter().any(|line| line.level().is_some() && line.level() < level);
+        if *count > 1 {
+            let both = format!("lines {} and {} are both task {}", earlier + 1, start + 1, section.id);
+            if level.is_some() && !is_in_a_new_part() {
+                return Err(Error::bad_input(both).hint("give each task its own number"));
+            }
+            section.id = format!("{}+{}", section.id, *count - 1);
+            notes.push(format!("{both}; the later one is called {}", section.id));
+        }
+    }
+    Ok(notes)
+}
 
 /// Finds a task's position by its id, in any letter case.
-struct Ids(HashMap<String, usize>);
+struct Ids(HashMap<String, Range<usize>>);
 
 impl Ids {
-    fn new(sections: &[Section<'_>]) -> Result<Self> {
-        let mut ids = HashMap::new();
-        for (at, section) in sections.iter().enumerate() {
-            if let Some(first) = ids.insert(section.id.to_lowercase(), at) {
-                let (first, second) = (sections[first].lines.start + 1, section.lines.start + 1);
-                return Err(Error::bad_input(format!("lines {first} and {second} are both task {}", section.id))
-                    .hint("give each task its own number"));
-            }
+    fn new(sections: &[Section<'_>]) -> Self {
+        let mut ids: HashMap<_, _> =
+            sections.iter().enumerate().map(|(at, it)| (it.id.to_lowercase(), at..at + 1)).collect();
+        // `10` stands for all of `10a` to `10h`.
+        for (at, section) in sections.iter().enumerate().filter(|(_, section)| !section.intro.is_empty()) {
+            let parent = section.id.trim_end_matches(char::is_alphabetic).to_lowercase();
+            ids.entry(parent).or_insert(at..at).end = at + 1;
         }
-        Ok(Self(ids))
+        Self(ids)
     }
 
     /// The tasks that a word names: one id, or a range such as `2-4`.
     fn named_by(&self, word: &str) -> Option<Range<usize>> {
         let range = || {
             let (from, to) = word.split_once(['-', '–'])?;
-            Some(*self.0.get(from)?..*self.0.get(to)? + 1).filter(|range| !range.is_empty())
+            Some(self.0.get(from)?.start..self.0.get(to)?.end).filter(|range| !range.is_empty())
         };
-        self.0.get(word).map(|&at| at..at + 1).or_else(range)
+        self.0.get(word).cloned().or_else(range)
     }
 
-    /// The tasks that a `Depends:` line lists, or the word that names none.
-    fn listed(&self, list: &str) -> Result<Vec<Range<usize>>, String> {
-        let words = words(&REMARK.replace_all(list, " "));
-        match words.as_slice() {
-            [] => Err(String::new()),
-            [only] if matches!(only.as_str(), "none" | "nothing" | "n/a" | "-" | "—") => Ok(Vec::new()),
-            _ => words.into_iter().map(|word| self.named_by(&word).ok_or(word)).collect(),
+    /// The tasks that a `Depends:` line lists, or the word that names none. Prose around them is passed over, and
+    /// `None` stands for "all the earlier tasks".
+    fn listed(&self, list: &str) -> Result<Option<Vec<Range<usize>>>, String> {
+        let plain = REMARK.replace_all(list, " ");
+        let words = words(&THROUGH.replace_all(&plain, "$1-$2"));
+        let (mut found, mut is_in_prose) = (Vec::new(), false);
+        for (at, word) in words.iter().enumerate() {
+            let is_a_number = word.trim_start_matches(['t', '-']).starts_with(|c: char| c.is_ascii_digit());
+            // In prose a bare number is a task's only where the word "task" says so.
+            let is_called_so = || {
+                !word.starts_with(|c: char| c.is_ascii_digit())
+                    || plain.to_lowercase().contains(&format!("task {word}"))
+            };
+            match self.named_by(word) {
+                _ if at == 0 && matches!(word.as_str(), "none" | "nothing" | "n/a" | "-" | "—") => {
+                    return Ok(Some(found));
+                }
+                Some(range) if !is_in_prose || (is_a_number && is_called_so()) => {
+                    found.push(range);
+                    is_in_prose = false;
+                }
+                None if is_a_number && (!is_in_prose || is_called_so()) => {
+                    return Err(word.clone());
+                }
+                _ => is_in_prose = true,
+            }
+        }
+        match () {
+            () if !found.is_empty() => Ok(Some(found)),
+            () if words.iter().any(|word| EARLIER.contains(&word.as_str())) => Ok(None),
+            () => Err(words.join(" ")),
         }
     }
 }
@@ -84,9 +135,9 @@ fn depends<'a>(line: &Line<'a>) -> Option<(&'a str, bool)> {
 }
 
 /// A task follows the one before it. Neighbours marked `[P]` run side by side, and the next task follows
-/// them all. A `Depends:` line overrides both.
-pub fn needs(sections: &[Section<'_>], lines: &[Line<'_>]) -> Result<Vec<Vec<usize>>> {
-    let ids = Ids::new(sections)?;
+/// them all. A `Depends:` line overrides both. Each list comes with whether the author stated it.
+pub fn needs(sections: &[Section<'_>], lines: &[Line<'_>]) -> Result<Vec<(Vec<usize>, bool)>> {
+    let ids = Ids::new(sections);
     let is_parallel = |at: usize| sections[at].title.contains("[P]") || sections[at].title.contains("[p]");
     let heading = |at: usize| sections[at].heading.map(|line| line.number);
     let (mut stage_before, mut stage) = (0..0, 0..0);
@@ -97,25 +148,27 @@ pub fn needs(sections: &[Section<'_>], lines: &[Line<'_>]) -> Result<Vec<Vec<usi
         }
         stage.end += 1;
         let mentions = DEPENDS_IN_PROSE.captures_iter(section.title).flat_map(|found| words(&found[1]));
-        let mentioned = mentions.filter_map(|word| ids.named_by(&word));
-        let implied =
-            mentioned.map(|named| named.start.max(stage.start)..named.end.min(at)).chain([stage_before.clone()]);
-        all.push(union(stated(section, lines, &ids)?.unwrap_or_else(|| implied.collect())));
+        let mentioned: Vec<_> = mentions.filter_map(|word| ids.named_by(&word)).collect();
+        let stated = stated(section, lines, &ids, at)?;
+        let is_stated = stated.is_some() || !mentioned.is_empty();
+        let in_this_stage = mentioned.into_iter().map(|named| named.start.max(stage.start)..named.end.min(at));
+        all.push((union(stated.unwrap_or_else(|| in_this_stage.chain([stage_before.clone()]).collect())), is_stated));
     }
     Ok(all)
 }
 
-fn stated(section: &Section<'_>, lines: &[Line<'_>], ids: &Ids) -> Result<Option<Vec<Range<usize>>>> {
+fn stated(section: &Section<'_>, lines: &[Line<'_>], ids: &Ids, position: usize) -> Result<Option<Vec<Range<usize>>>> {
     let mut stated: Option<Vec<_>> = None;
     let own = &lines[section.lines.clone()];
     for (at, line) in own.iter().enumerate() {
         let Some((list, is_loose)) = depends(line) else { continue };
         // A long list is wrapped.
         let is_wrapped = |pair: &&[Line<'_>]| pair[1].kind == Kind::Prose && GOES_ON.is_match(pair[0].text);
-        let wrapped = own[at..].windows(2).take_while(is_wrapped).map_while(|pair| ids.listed(pair[1].text).ok());
+        let wrapped = own[at..].windows(2).take_while(is_wrapped).map_while(|pair| ids.listed(pair[1].text).ok()?);
         match ids.listed(list) {
-            Ok(needs) => stated.get_or_insert_default().extend(needs.into_iter().chain(wrapped.flatten())),
-            Err(_) if is_loose => {}
+            Ok(Some(needs)) => stated.get_or_insert_default().extend(needs.into_iter().chain(wrapped.flatten())),
+            Ok(None) | Err(_) if is_loose => {}
+            Ok(None) => stated.get_or_insert_default().push(0..position),
             Err(word) => {
                 let what = if word.is_empty() { "an empty list".into() } else { format!("`{word}`, which is no task") };
                 return Err(Error::bad_input(format!("line {}: task {} depends on {what}", line.number, section.id))

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::intent::{self, Action, Named, Setting};
+use super::intent::{self, Named, Setting};
 use super::lines::{self, Kind, Line, Section};
 use super::words::{self, Shape, has_any};
 use super::{elements, sections};
+use crate::plan::document::Action;
 
 const MOST_LINES: usize = 20_000;
 const LONGEST_LINE: usize = 4 << 10;

@@ -114,23 +114,33 @@ fn headings<'a>(lines: &[Line<'a>], layout: impl Fn(&Line<'a>) -> Option<Start<'
     let headings = lines.iter().enumerate().filter(|(_, line)| line.level().is_some());
     let section = |(at, line)| {
         let (id, title) = layout(line)?;
-        Some(Section { id: id.to_owned(), title, lines: at..section_end(lines, at), heading: None })
+        Some(Section { id: id.to_owned(), title, lines: at..section_end(lines, at), ..Section::default() })
     };
     headings.filter_map(section).collect()
 }
 
-/// ralphex, and our own format. `#### Task 1.1` under `### Task 1` is one of that task's steps.
+/// ralphex, and our own format. `#### Task 1.1` under `### Task 1` is one of that task's steps, while `10a` and
+/// `10b` under `Task 10` are tasks.
 fn task_headings<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
-    let mut tasks: Vec<Section<'a>> = Vec::new();
+    let (mut tasks, mut parent) = (Vec::<Section<'a>>::new(), None);
     for section in headings(lines, task_heading) {
         match tasks.last_mut().filter(|outer| outer.lines.contains(&section.lines.start)) {
+            Some(outer) if section.id.strip_prefix(&outer.id).is_some_and(|it| it.eq_ignore_ascii_case("a")) => {
+                outer.lines.end = section.lines.start;
+                parent = Some((
+                    outer.id.clone(),
+                    if has_boxes(&lines[outer.lines.clone()]) { 0..0 } else { outer.lines.clone() },
+                ));
+                tasks.pop_if(|outer| !has_boxes(&lines[outer.lines.clone()]));
+            }
             Some(outer) if is_step_of(&section.id, &outer.id) => continue,
             // `# Task 42: ...` above other tasks is the document's title.
             Some(outer) if lines[outer.lines.start].kind == Kind::Heading(1) => drop(tasks.pop()),
             Some(outer) => outer.lines.end = section.lines.start,
             None => {}
         }
-        tasks.push(section);
+        let intro = parent.as_ref().filter(|(id, _)| is_step_of(&section.id, id)).map_or(0..0, |it| it.1.clone());
+        tasks.push(Section { intro, ..section });
     }
     tasks
 }
@@ -159,7 +169,9 @@ fn items<'a>(lines: &[Line<'a>], layout: impl Fn(&Line<'a>) -> Option<Start<'a>>
         };
         match (open, found) {
             (Some(task), _) if continues(&lines[task.lines.start]) => task.lines.end += 1,
-            (_, Some((id, title))) => tasks.push(Section { id: id.to_owned(), title, lines: at..at + 1, heading }),
+            (_, Some((id, title))) => {
+                tasks.push(Section { id: id.to_owned(), title, lines: at..at + 1, heading, intro: 0..0 })
+            }
             _ => {}
         }
     }
@@ -230,7 +242,7 @@ fn checklist<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
     groups.dedup();
     let group = |at: usize| {
         let end = (at + 1..lines.len()).find(|&next| lines[next].level().is_some()).unwrap_or(lines.len());
-        Section { id: String::new(), title: lines[at].text, lines: at..end, heading: None }
+        Section { id: String::new(), title: lines[at].text, lines: at..end, ..Section::default() }
     };
     match groups.into_iter().collect::<Option<Vec<_>>>() {
         Some(groups) if groups.len() > 1 => renumbered(groups.into_iter().map(group).collect()),

@@ -48,6 +48,31 @@ fn finds_tasks_and_their_order() {
         ("- [ ] T1 a\n- [ ] T2 b\n## Task T2: notes\ntext", "T1< T2<T1"),
         ("### Task 1: a\n- [ ] 1.1 x\n- [ ] 1.2 y\n## Done when\n- [ ] 1. x\n- [ ] 2. y", "1<"),
         ("- [\u{a0}] 1.1\u{a0}a\n\x1b[1m- [ ] 1.2 b\x1b[0m\n\u{200b}- [ ] 1.3 c", "1.1< 1.2<1.1 1.3<1.2"),
+        ("## Task 1: a\nFor each:\n### Task 1a: b\n### Task 1b: c\n## Task 2: d\nDepends: 1", "1a< 1b<1a 2<1a,1b"),
+        (
+            "## Task 1\n## Task 2\n## Task 3\n## Task 4\n**Depends on:** Task 1 GREEN on Node 2, and task 3",
+            "1< 2<1 3<2 4<1,3",
+        ),
+        (
+            "## Task 1\n## Task 2\n## Task 3\nDepends: 1 to 2\n## Task 4\nDepends: all prior work",
+            "1< 2<1 3<1,2 4<1,2,3",
+        ),
+        ("## Phase A\n### Task 1: a\n## Phase B\n### Task 1: b", "1< 1+1<1"),
+        ("- [ ] 1.1 a\n- [ ]\\* 1.2 b\n- [ ]* 1.2 c", "1.1< 1.2<1.1 1.2+1<1.2"),
+        ("- [x] 1. a\n  - [ ]\\* 1.1 optional\n- [ ] 2. b", "1!< 2<1"),
+        ("<tasks>\n<task type=\"auto\">\n<name>Task 1: a</name>\n```\nx\n```\n</task>\n<task>\n</task>", "1< 2<1"),
+        ("# Plan\n- [x] a\n  - [x] step\n- [ ] b\n## Out of scope\n- [ ] c", "1!< 2<1"),
+        ("## Setup\n- [ ] a\n- [ ] b\n## Core\n- [ ] c", "1< 2<1"),
+        ("## Übersicht\n## Aufgabe 1: a\n## Aufgabe 2: b\n### Option 1: x", "1< 2<1"),
+        ("### タスク1：a\n### タスク2：b", "1< 2<1"),
+        ("## 第1步：a\n## 第2步：b", "1< 2<1"),
+        ("- [ ] U001 a\n- [x] U002 b", "U001< U002!<U001"),
+        ("T001. a [X]\n- File: x\nT002. b\n\n## Order\nT001 first", "T001!< T002<T001"),
+        ("# Plan\n## Steps\n1. a\n2. b\n## Risks\n1. c", "1< 2<1"),
+        (
+            "---\nname: x\ntodos:\n  - id: a\n    content: A\n    status: completed\n  - id: b\n    content: B\n---",
+            "1!< 2<1",
+        ),
         ("## 1. Context\ntext\n## Tasks\n### 1. a\n- [ ] x\n### 2. b\n- [x] y", "1< 2!<1"),
     ] {
         assert_eq!(shape(text), expected, "{text}");
@@ -84,6 +109,7 @@ fn refuses_with_the_cause() {
         ("# Ideas\n- something\n```\n### Task 1: example\n```", "no tasks"),
         ("### Task 1: a\n### task 1: b", "lines 1 and 2 are both task 1"),
         ("### Task 1: a\nDepends: 7", "line 2: task 1 depends on `7`"),
+        ("### Task 1: a\nDepends: the new database", "depends on `the new database`"),
         ("### Task 1: a\nDepends:", "an empty list"),
         ("### Task 1: a\nDepends: 1", "1 needs 1"),
         ("### Task 1: a\nDepends: 3\n### Task 2: b\n### Task 3: c", "1 needs 3 needs 2 needs 1"),
@@ -118,6 +144,70 @@ fn says_which_boxes_are_not_run() {
     assert_eq!(plan.notes, ["the open box on line 4 is in no task, and is not run"]);
     let plan = parse("**Validation Commands:**\n- `make`\n### Task 1: a").unwrap();
     assert!(plan.gates.is_empty() && plan.notes[0].starts_with("line 1 is no heading"));
+}
+
+#[test]
+fn tells_what_a_task_asks_for() {
+    use crate::plan::TaskKind::*;
+    for (text, kind) in [
+        ("### Task 1: Verify acceptance criteria\n- [ ] run the suite\n- [ ] no lint errors", Verify),
+        ("### Task 1: Final verification", Verify),
+        ("- [ ] 4. Checkpoint - Ensure all tests pass", Verify),
+        ("### Task 1: Update documentation\n- [ ] update README.md if needed\n- [ ] move this plan to done/", Verify),
+        ("### Task 1: Verify and document\n- [ ] run the suite\n- [ ] write the guide", Build),
+        ("### Task 1: Validate the email address", Build),
+        ("### Task 1: Add login\n- [ ] run the suite", Build),
+        ("### Task 1: Verify tokens\n- [ ] Create `src/verify.py`", Build),
+        ("### Task 1: Manual QA on a phone", Manual),
+        ("### Task 1: Rotate the key (manual)", Manual),
+        ("<task type=\"checkpoint:human-verify\">\n<what-built>The page</what-built>\n</task>", Manual),
+        ("### Task 1: Manual override of the limit", Build),
+        ("### Task 1: Update the manual", Build),
+        ("- [ ] T001 Write failing tests in tests/test_a.py", FailingTests),
+        ("## Tests (must fail)\n- [ ] T001 Contract test in tests/test_a.py", FailingTests),
+        ("### Task 1: Cache\n- [ ] Write the failing test\n- [ ] Implement it", Build),
+        ("### Task 1: Fix the failing test", Build),
+    ] {
+        assert_eq!(parse(text).unwrap().tasks[0].kind, kind, "{text}");
+    }
+}
+
+#[test]
+fn a_formats_own_command_is_only_proposed() {
+    for (verify, expected) in [
+        ("\n<automated>cd /home/me/app && npm test &amp;&amp; make</automated>\n", vec!["npm test && make"]),
+        ("`cargo test` passes", vec!["cargo test"]),
+        ("The file exists.", vec![]),
+    ] {
+        let plan = parse(&format!("<task>\n<name>a</name>\n<verify>{verify}</verify>\n</task>")).unwrap();
+        assert_eq!(plan.tasks[0].proposed_gates, expected);
+        assert!(!plan.has_gates());
+    }
+}
+
+#[test]
+fn ticks_one_task_and_keeps_every_other_byte() {
+    let text = "\u{feff}## Task 1: a\r\n* [ ] use a[ ]\r\n- [ ] Manually sign in\r\n```\r\n- [ ] x\r\n```\r\n## Task 2: b\r\n- [ ] y";
+    let ticked = tick(text, &keys(text)[0]).unwrap();
+    assert_eq!(ticked, text.replace("* [ ]", "* [x]"));
+    assert_eq!(keys(&ticked), keys(text));
+    assert_eq!(tick(&ticked, &keys(text)[0]), None);
+    assert_eq!(parse(text).unwrap().tasks[0].manual_steps, ["Manually sign in"]);
+
+    let todos = "---\ntodos:\n  - content: A\n    status: pending\n---\n";
+    let ticked = tick(todos, &keys(todos)[0]).unwrap();
+    assert_eq!((shape(&ticked), keys(&ticked)), ("1!<".to_owned(), keys(todos)));
+}
+
+#[test]
+fn foretells_what_will_go_wrong() {
+    let text = "- [ ] T1 [P] Create src/old.py\n- [ ] T2 [P] Modify src/old.py\n- [ ] T3 Modify src/old.py\n\
+                - [ ] T4 Manual QA\n- [ ] T5 Write a failing test";
+    let warnings = crate::plan::foretell(&parse(text).unwrap(), &|path| path == "src/old.py");
+    let expected =
+        ["T1 creates `src/old.py`, which exists", "T2 and task T1 may run", "T4 is for a person", "T5 adds failing"];
+    assert_eq!(warnings.len(), expected.len(), "{warnings:?}");
+    assert!(warnings.iter().zip(expected).all(|(warning, words)| warning.contains(words)), "{warnings:?}");
 }
 
 fn any_line() -> impl Strategy<Value = String> {
