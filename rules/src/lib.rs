@@ -1,5 +1,6 @@
 //! donegate's rules. Nothing here reads a file, starts a process, opens a socket or looks at a clock.
 
+pub mod authorship;
 pub mod error;
 pub mod failure;
 pub mod items;

@@ -8,6 +8,7 @@ mod dialect;
 mod gemini;
 mod launch;
 mod settings;
+mod transcript;
 
 use std::fmt::{self, Display};
 
@@ -15,6 +16,7 @@ pub use binding::{Binding, enclosing_session};
 pub use dialect::{Answer, Stop, abridge};
 pub use launch::{ATTACHED_VARIABLE, Attachment, Launch};
 pub use settings::HookSettings;
+pub use transcript::Transcript;
 
 /// In bytes.
 pub const LARGEST_SETTINGS: u64 = 4 << 20;

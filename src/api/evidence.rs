@@ -1,5 +1,6 @@
 //! The ceremony and the stop question.
 
+use donegate_rules::items::Item;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,30 @@ pub struct CeremonyRequest {
 pub struct CeremonyResult {
     pub passed: bool,
     /// On a failure, what is missing.
+    pub reason: String,
+}
+
+/// From a caller that runs a run's checks itself.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    pub transcript_tail: Option<String>,
+    /// What a check printed, if one was red. It is noted for the tests that it names, and no judge is asked.
+    pub failed_output: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Reviewed {
+    pub items: Vec<Item>,
+    /// Absent where there is no judge, it failed, or an item holds that is not an artifact's.
+    pub judge: Option<Judged>,
+    pub judge_failure: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Judged {
+    pub met: bool,
     pub reason: String,
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use donegate_rules::items::Item;
 use donegate_rules::time::Rfc3339;
 use donegate_rules::verdict::wording::CHECK_UNAVAILABLE;
 use donegate_rules::verdict::{Arrival, CommandEnd};
@@ -9,7 +10,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Forework, RunSummary, Topic};
+use super::{Forework, RunSummary, TakenPlan, Topic};
 use crate::system::environment::Environment;
 
 /// Of a run that a command starts with no condition and no prompt.
@@ -26,6 +27,12 @@ pub struct Registration {
     /// Paths that never hold.
     #[serde(default)]
     pub declared_deliverables: Vec<String>,
+    /// Plans that exist already. What is open in them now is the run's to do.
+    #[serde(default)]
+    pub plans: Vec<String>,
+    /// The run is asked only to write documents, so all of them are declared.
+    #[serde(default)]
+    pub drafts: bool,
     #[serde(default, deserialize_with = "deadline")]
     #[schemars(with = "Option<Rfc3339>")]
     pub end_at: Option<Timestamp>,
@@ -34,9 +41,13 @@ pub struct Registration {
     #[schemars(with = "Option<Rfc3339>")]
     pub started_at: Option<Timestamp>,
 
-    /// The condition is the agent's own prompt, so the paths in it are not declared.
+    /// The condition is the agent's own prompt, so a document that it names is spared only until a part is built.
     #[serde(default)]
     pub condition_is_prompt: bool,
+    /// The agent's prompt, where the condition is another text.
+    pub prompt: Option<String>,
+    /// The task of a plan that this run carries out.
+    pub task: Option<TaskBrief>,
     /// For checks and for reaching the remote. It is kept in memory only.
     pub environment: Option<Environment>,
     /// The process whose environment that is. While it lives, a restarted server reads it there again.
@@ -76,6 +87,16 @@ pub struct Registration {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TaskBrief {
+    /// Of the plan. The task's own items have it.
+    pub path: String,
+    pub text: String,
+    /// The texts of the tasks after it. What they name as their work holds nothing here.
+    #[serde(default)]
+    pub later: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Registered {
     pub run_id: String,
@@ -84,6 +105,7 @@ pub struct Registered {
     /// Whether `endAt` was later than the configuration allows.
     pub clamped: bool,
     pub run: RunSummary,
+    pub plans: Vec<TakenPlan>,
 }
 
 /// Says which run is meant. Nothing in a claim bears on what is unbuilt.
@@ -93,10 +115,11 @@ pub struct Claim {
     pub topic_id: Option<Topic>,
     pub run_id: Option<String>,
     pub session_id: Option<String>,
-    /// The agent's last words, for the judge.
+    /// The end of the conversation, for the judge.
     pub transcript_tail: Option<String>,
     /// The agent's final message, for the operator. By default the end of `transcriptTail`.
     pub last_words: Option<String>,
+    pub agent_notes: Option<AgentNotes>,
     /// Sent by a stop hook, so that one stop is counted once.
     pub stop: Option<Arrival>,
     /// First hold the ceremony for each artifact that is ready for it.
@@ -104,11 +127,30 @@ pub struct Claim {
     pub verify_ready: bool,
 }
 
+/// What an agent keeps for itself. What is open in it is listed, and never holds.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AgentNotes {
+    /// The open entries of its to-do list.
+    pub todos: Vec<String>,
+    pub plan: Option<OutsidePlan>,
+}
+
+/// A plan that is kept outside the work tree.
+#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OutsidePlan {
+    pub path: String,
+    pub text: String,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Verdict {
     pub met: bool,
     pub reason: String,
+    /// The work that is not done, whether it holds or is only listed. Those that hold come first.
+    #[serde(default)]
+    pub items: Vec<Item>,
     pub scope_accretion: ScopeAccretion,
     /// For a hold, what the remotes and the ceremony had to say. `reason` includes it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

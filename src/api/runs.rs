@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use donegate_rules::items::Item;
 use donegate_rules::time::Rfc3339;
 use donegate_rules::verdict::{Class, CommandEnd, Outcome, State};
 use jiff::Timestamp;
@@ -32,7 +33,11 @@ pub struct RunSummary {
     pub condition: String,
     pub work_tree: PathBuf,
     pub declared: Vec<String>,
+    /// Every document that it writes is declared.
+    pub drafts: bool,
     pub checks: Vec<String>,
+    /// The detected test command, if it is approved.
+    pub tests: Option<String>,
     /// Run for the ceremony alone.
     pub ceremony_checks: Vec<String>,
     /// Its command or model.
@@ -74,11 +79,34 @@ pub struct RunDetail {
     pub artifacts: Vec<ArtifactView>,
     /// The paths whose deferral can be taken back.
     pub deferred: Vec<String>,
+    /// Those that hold come first.
+    pub items: Vec<Item>,
+    pub plans: Vec<TakenPlan>,
+    pub diffstat: ChangeSize,
+    /// The last refusal or failed ceremony, with what the check printed, until a claim is met.
+    pub last_failure: Option<String>,
     pub timeline: Vec<Event>,
     /// The ids of the runs that were started inside it, less the tasks of plans.
     pub inner_runs: Vec<String>,
     /// Why the server cannot tell what the run has made, if it cannot.
     pub blind_spot: Option<String>,
+}
+
+/// A plan that a run was given.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TakenPlan {
+    pub path: String,
+    /// As they read at registration.
+    pub open_items: Vec<String>,
+}
+
+/// How many files and lines a run has changed itself.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ChangeSize {
+    pub files: usize,
+    pub added: u64,
+    pub removed: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -117,6 +145,7 @@ pub struct Explanation {
     pub holds: bool,
     pub artifact: Option<ArtifactView>,
     pub evidence: Vec<String>,
+    pub items: Vec<Item>,
     pub ways_to_clear: Vec<String>,
 }
 

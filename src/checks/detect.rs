@@ -8,39 +8,43 @@ use serde_json::Value;
 use crate::system::files;
 
 const MANIFEST_LIMIT: u64 = 1024 * 1024;
+const PYTEST_STYLE: &str = "^((async )?def test_|class Test[^(]*:)";
 
-/// Where the presence of one file settles it.
-const BY_MANIFEST: [(&str, &str); 15] = [
-    ("Cargo.toml", "cargo test --workspace"),
-    ("go.mod", "go test ./..."),
-    ("deno.json", "deno test"),
-    ("deno.jsonc", "deno test"),
-    ("gradlew", "./gradlew test"),
-    ("build.gradle", "gradle test"),
-    ("build.gradle.kts", "gradle test"),
-    ("mvnw", "./mvnw test"),
-    ("pom.xml", "mvn test"),
-    ("build.sbt", "sbt test"),
-    ("mix.exs", "mix test"),
-    (".rspec", "bundle exec rspec"),
-    ("bin/rails", "bin/rails test"),
-    ("Package.swift", "swift test"),
-    ("build.zig", "zig build test"),
+/// For each language, where the presence of one file settles it.
+const BY_MANIFEST: [&[(&str, &str)]; 9] = [
+    // Otherwise an older failure in one target would hide a new one in the next.
+    &[("Cargo.toml", "cargo test --workspace --no-fail-fast")],
+    &[("go.mod", "go test ./...")],
+    &[("deno.json", "deno test"), ("deno.jsonc", "deno test")],
+    &[
+        ("gradlew", "./gradlew test"),
+        ("build.gradle", "gradle test"),
+        ("build.gradle.kts", "gradle test"),
+        ("mvnw", "./mvnw test"),
+        ("pom.xml", "mvn test"),
+        ("build.sbt", "sbt test"),
+    ],
+    &[("mix.exs", "mix test")],
+    &[(".rspec", "bundle exec rspec"), ("spec/spec_helper.rb", "bundle exec rspec")],
+    &[("bin/rails", "bin/rails test")],
+    &[("Package.swift", "swift test")],
+    &[("build.zig", "zig build test")],
 ];
 
-/// A task runner comes first: it is the project's own word on how it is tested.
+/// A task runner's `test` is the project's own word on how it is tested. Without one, each language's tests run.
+/// A `check` target may only lint, so it comes last.
 pub fn test_command(root: &Path) -> Option<String> {
     let project = Project(root);
-    (project.task_runner())
-        .or_else(|| project.first_present(&BY_MANIFEST).map(str::to_owned))
-        .or_else(|| project.node())
-        .or_else(|| project.python())
-        .or_else(|| project.has_script("composer.json").then(|| "composer test".to_owned()))
-        .or_else(|| {
-            project
-                .holds("", |name| name.ends_with(".sln") || name.ends_with(".slnx"))
-                .then(|| "dotnet test".to_owned())
-        })
+    let of_each_language = || {
+        let by_manifest = BY_MANIFEST.iter().filter_map(|table| project.first_present(table).map(str::to_owned));
+        let is_dotnet = project.holds("", |name| [".sln", ".slnx", ".csproj"].iter().any(|it| name.ends_with(it)));
+        let commands: Vec<_> = (by_manifest.chain(project.node()).chain(project.python()))
+            .chain(project.has_script("composer.json").then(|| "composer test".to_owned()))
+            .chain(is_dotnet.then(|| "dotnet test".to_owned()))
+            .collect();
+        (!commands.is_empty()).then(|| commands.join(" && "))
+    };
+    project.task("test").or_else(of_each_language).or_else(|| project.task("check"))
 }
 
 struct Project<'a>(&'a Path);
@@ -59,14 +63,12 @@ impl Project<'_> {
         entries.any(|entry| wanted(&entry.file_name().to_string_lossy()))
     }
 
-    fn task_runner(&self) -> Option<String> {
+    fn task(&self, target: &str) -> Option<String> {
         let runners =
             [("make", ["GNUmakefile", "makefile", "Makefile"]), ("just", ["justfile", "Justfile", ".justfile"])];
         runners.into_iter().find_map(|(runner, names)| {
             let rules = names.map(|name| self.text(name)).join("\n");
-            let target =
-                ["test", "check"].into_iter().find(|target| rules.lines().any(|line| defines(line, target)))?;
-            Some(format!("{runner} {target}"))
+            rules.lines().any(|line| defines(line, target)).then(|| format!("{runner} {target}"))
         })
     }
 
@@ -85,7 +87,11 @@ impl Project<'_> {
 
     fn python(&self) -> Option<String> {
         let is_test = |name: &str| name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"));
-        let test_folder = ["tests", "test", "."].into_iter().find(|folder| self.holds(folder, is_test));
+        let holds_tests = |folder: &&str| {
+            let in_subfolder = |name: &str| *folder != "." && self.holds(&format!("{folder}/{name}"), is_test);
+            self.holds(folder, |name| is_test(name) || in_subfolder(name))
+        };
+        let test_folder = ["tests", "test", "."].into_iter().find(holds_tests);
         let manifests = ["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
         let names_pytest = manifests.iter().any(|name| self.text(name).contains("pytest"))
             || ["pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|name| self.0.join(name).is_file());
@@ -98,9 +104,11 @@ impl Project<'_> {
         match test_folder {
             _ if names_pytest => Some(format!("{python} -m pytest")),
             _ if self.0.join("manage.py").is_file() => Some(format!("{python} manage.py test")),
-            Some(folder) if self.imports_unittest(folder, is_test) => {
-                Some(format!("{python} -m unittest discover -s {folder}"))
-            }
+            // pytest runs both styles. unittest passes over a plain test function in silence, and one may yet be written.
+            Some(folder) if self.imports_unittest(folder, is_test) => Some(format!(
+                "if {python} -c 'import pytest' 2>/dev/null || grep -Eqs '{PYTEST_STYLE}' {folder}/*.py {folder}/*/*.py; \
+                 then {python} -m pytest; else {python} -m unittest discover -s {folder} -p '*test*.py'; fi"
+            )),
             found => found.map(|_| format!("{python} -m pytest")),
         }
     }
@@ -127,9 +135,11 @@ mod tests {
     #[test]
     fn finds_the_usual_commands() {
         let jest = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"jest\"}}\r\n");
-        let cases: [(&[(&str, &str)], _); 11] = [
+        let cases: [(&[(&str, &str)], _); 13] = [
             (&[("README.md", "")], None),
-            (&[("Cargo.toml", "")], Some("cargo test --workspace")),
+            (&[("Cargo.toml", "")], Some("cargo test --workspace --no-fail-fast")),
+            (&[("go.mod", ""), jest, ("Makefile", "check:")], Some("go test ./... && npm test")),
+            (&[("Makefile", "check:")], Some("make check")),
             (&[("go.mod", ""), ("Makefile", "all:\r\n\r\ntest: all\r\n\tgo test")], Some("make test")),
             (&[("go.mod", ""), ("Makefile", "test := 1\ntests:\n# test:")], Some("go test ./...")),
             (&[("justfile", "test *args:\n  run")], Some("just test")),
@@ -138,7 +148,7 @@ mod tests {
             (&[("package.json", r#"{"scripts": {"test": "echo Error: no test specified && exit 1"}}"#)], None),
             (&[("pyproject.toml", "[tool.pytest.ini_options]"), ("uv.lock", "")], Some("uv run python -m pytest")),
             (&[("tests/test_a.py", "def test_a(): pass")], Some("python3 -m pytest")),
-            (&[("tests/test_a.py", "class A(TestCase): pass")], Some("python3 -m unittest discover -s tests")),
+            (&[("tests/unit/test_a.py", "def test_a(): pass")], Some("python3 -m pytest")),
         ];
         for (project, expected) in cases {
             let root = tempfile::tempdir().unwrap();

@@ -19,7 +19,7 @@ pub fn for_project(home: &Home, folder: &Path, trust: bool) -> Result<()> {
     let ProjectCommands { commands, detected } = ProjectCommands::of(&checkout.work_tree, subfolder, &settings)?;
     if !seek(&Approvals { home, checkout: &checkout }, &commands, trust)? && detected {
         ui::say(format_args!(
-            "this project's tests seem to be `{}`. With --trust, passing them can clear what the run creates.",
+            "this project's tests seem to be `{}`. With --trust, they check what the run does.",
             inline(&commands.concat())
         ));
     }

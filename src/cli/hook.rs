@@ -2,18 +2,19 @@ use std::io::{IsTerminal, Read};
 use std::time::Duration;
 
 use donegate_rules::error::{Error, Result};
+use donegate_rules::failure::tail;
 use donegate_rules::verdict::Arrival;
 use jiff::Timestamp;
 
 use super::{Exit, ui};
-use crate::agents::{ATTACHED_VARIABLE, Agent, Answer, Binding, Stop};
+use crate::agents::{ATTACHED_VARIABLE, Agent, Answer, Binding, Stop, Transcript};
 use crate::api::{Claim, ServerStatus, Verdict};
 use crate::client::{Client, within};
 use crate::system::environment::enclosing_run;
 use crate::system::files;
 
 const LARGEST_INPUT: u64 = 16 << 20;
-const LONGEST_TRANSCRIPT_TAIL: usize = 16 << 10;
+const LONGEST_MESSAGE: usize = 16 << 10;
 /// How long a server that is merely busy takes, at most, to show that it is alive.
 const SIGN_OF_LIFE: Duration = Duration::from_secs(4);
 const STILL_CHECKING: &str = "checks-running: donegate is still checking this work, so it is not accepted yet. \
@@ -62,12 +63,21 @@ impl Args {
             let cause = || format!("its input is over {} MiB, so its session is not known", LARGEST_INPUT >> 20);
             return if input.len() as u64 == LARGEST_INPUT { Err(Error::failed(cause())) } else { Ok(Answer::Allow) };
         };
+        let last_words = stop.last_message.as_deref().map(|text| tail(text, LONGEST_MESSAGE).to_owned());
+        let (mut conversation, notes) = match stop.transcript.as_deref().and_then(Transcript::read) {
+            Some(Transcript { conversation, notes }) => (conversation, Some(notes)),
+            None => (String::new(), None),
+        };
+        // An agent may write its final message to the transcript only after its hooks have run.
+        if let Some(words) = last_words.as_ref().filter(|words| !conversation.ends_with(*words)) {
+            conversation = format!("{conversation}\nAgent: {words}").trim_start().to_owned();
+        }
         let claim = Claim {
             run_id: Some(run),
             stop: Some(self.arrival(&stop, input, began)),
-            transcript_tail: stop
-                .last_message
-                .map(|text| donegate_rules::failure::tail(&text, LONGEST_TRANSCRIPT_TAIL).to_owned()),
+            last_words: last_words.or_else(|| conversation.rsplit_once("Agent: ").map(|(_, words)| words.to_owned())),
+            transcript_tail: Some(conversation).filter(|it| !it.is_empty()),
+            agent_notes: notes,
             verify_ready: true,
             ..Claim::default()
         };

@@ -7,7 +7,7 @@ use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::approval;
 use super::ui::{self, inline};
-use crate::api::{DEFAULT_CONDITION, Registered, Registration, Topic};
+use crate::api::{DEFAULT_CONDITION, Registered, Registration, TakenPlan, Topic};
 use crate::client::Client;
 use crate::system::environment::enclosing_run;
 
@@ -20,6 +20,14 @@ pub struct Setup {
     /// A file that the run is meant to write, and that therefore never holds (repeatable)
     #[arg(long, value_name = "PATH")]
     pub declare: Vec<String>,
+
+    /// A plan that exists already, or its folder: what is open in it is the run's to do (repeatable)
+    #[arg(long, value_name = "PATH")]
+    pub plan: Vec<String>,
+
+    /// The run is asked only to write documents, so none of them holds
+    #[arg(long)]
+    pub drafts: bool,
 
     /// How long the run may last, such as 90m, 8h or 2d [default: 48h, or as configured]
     #[arg(long = "for", value_name = "DURATION", value_parser = end_after)]
@@ -48,6 +56,8 @@ impl Setup {
             condition: self.condition.unwrap_or_else(|| DEFAULT_CONDITION.to_owned()),
             work_dir: folder.to_owned(),
             declared_deliverables: self.declare,
+            plans: self.plan,
+            drafts: self.drafts,
             end_at: self.end_at,
             environment: Some(crate::system::environment::current()),
             environment_pid: Some(std::process::id()),
@@ -76,25 +86,29 @@ pub fn register(client: &Client, registration: &Registration) -> Result<Register
         let why = "a folder or a pattern declares nothing, nor does a run inside another";
         ui::warn(&format!("{path} is not declared: {why}"));
     }
+    if registration.drafts && !registered.run.drafts {
+        ui::warn("--drafts has no effect: a run inside another declares nothing new");
+    }
     Ok(registered)
 }
 
-pub fn summary(Registered { run, clamped, .. }: &Registered) -> String {
+pub fn summary(Registered { run, clamped, plans, .. }: &Registered) -> String {
     let gate = if run.gate_enabled {
-        format!("new specs, audits, incidents, runbooks and scripts hold it up to {} times", run.breaker_k)
+        format!("unbuilt plans and scripts, stubs, TODOs and skipped tests hold it up to {} times", run.breaker_k)
     } else {
         "off, by the configuration; what is left unbuilt is still reported".to_owned()
     };
-    let declared = if run.declared.is_empty() { "nothing".to_owned() } else { run.declared.join(", ") };
+    let declared = run.drafts.then_some("every document").into_iter().chain(run.declared.iter().map(String::as_str));
+    let declared = Some(Vec::from_iter(declared).join(", ")).filter(|it| !it.is_empty()).unwrap_or("nothing".into());
     let limit = if *clamped { " (the longest that the configuration allows)" } else { "" };
-    let checks = match (run.checks.join("; "), run.ceremony_checks.join("; ")) {
+    let checks = match (run.checks.join("; "), &run.tests) {
         (checks, _) if !checks.is_empty() => checks,
-        (_, tests) if !tests.is_empty() => format!("{tests} (detected; run only to clear artifacts)"),
+        (_, Some(tests)) => format!("{tests} (detected; it must pass once code has changed)"),
         _ if run.judge.is_some() => "none".to_owned(),
         _ => "none, so an artifact clears only by landing or by your deferral; --check adds one".to_owned(),
     };
     let judge = run.judge.as_deref().unwrap_or("none: the condition will not be judged");
-    let rows = [
+    let mut rows = vec![
         ("condition", console::truncate_str(&inline(&run.condition), 200, "...").into_owned()),
         ("declared", declared),
         ("gate", gate),
@@ -102,6 +116,11 @@ pub fn summary(Registered { run, clamped, .. }: &Registered) -> String {
         ("judge", console::truncate_str(&inline(judge), 200, "...").into_owned()),
         ("ends by", format!("{}{limit}", ui::local_time(run.end_at))),
     ];
+    let taken_on = plans.iter().flat_map(|TakenPlan { path, open_items }| {
+        let title = ("plan", format!("{}: {}", inline(path), ui::count(open_items.len(), "open item")));
+        [title].into_iter().chain(open_items.iter().map(|item| ("", format!("  {}", inline(item)))))
+    });
+    rows.splice(2..2, taken_on);
     let place = inline(&run.work_tree.to_string_lossy()).into_owned();
     ui::ours(format_args!("watching {place} as {}\n{}", inline(&run.topic_id), ui::labelled(&rows)))
 }

@@ -1,6 +1,7 @@
 //! A run and its artifacts, as people read them.
 
-use donegate_rules::verdict::{Outcome, State};
+use donegate_rules::items::Item;
+use donegate_rules::verdict::{Outcome, State, wording};
 
 use super::ui::{self, inline, style};
 use crate::api::{ArtifactView, RunDetail, RunSummary};
@@ -22,12 +23,15 @@ pub fn standing(run: &RunSummary) -> String {
     }
 }
 
-/// Every artifact, those that hold first.
+/// Every artifact and every item, those that hold first.
 pub fn artifacts(run: &RunDetail) -> String {
     let mut artifacts: Vec<_> = run.artifacts.iter().collect();
     artifacts.sort_by_key(|artifact| (!artifact.state.holds(), artifact.state == State::Advisory));
     let blind = run.blind_spot.iter().map(|cause| format!("\n  {} {}", style("cannot tell:").red(), inline(cause)));
-    let table = ui::table(&artifacts.into_iter().map(row).collect::<Vec<_>>());
+    let (holding, settled): (Vec<_>, Vec<_>) = artifacts.into_iter().partition(|artifact| artifact.state.holds());
+    let items = |holds| run.items.iter().filter(move |item| item.holds == holds).map(item_row);
+    let rows = holding.into_iter().map(row).chain(items(true)).chain(settled.into_iter().map(row)).chain(items(false));
+    let table = ui::table(&rows.collect::<Vec<_>>());
     table.lines().map(|line| format!("\n  {line}")).chain(blind).collect()
 }
 
@@ -53,6 +57,11 @@ pub fn state(artifact: &ArtifactView) -> String {
         State::Landed | State::Verified | State::Ratified => state.green(),
     }
     .to_string()
+}
+
+fn item_row(item: &Item) -> Vec<String> {
+    let state = if item.holds { style("unfinished").red() } else { style("listed").dim() };
+    vec![state.to_string(), wording::item_in_full(item)]
 }
 
 fn row(artifact: &ArtifactView) -> Vec<String> {

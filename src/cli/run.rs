@@ -54,12 +54,13 @@ impl Args {
         let _lease = Lease::take(&Lease::named(&client.home, &topic))?;
         let launch = Launch::recognise(&self.command);
         let folder = launch.as_ref().map_or_else(current_dir, |launch| launch.work_folder(&current_dir()?))?;
-        let prompt = launch.as_ref().filter(|_| self.setup.condition.is_none()).and_then(prompt_of);
-        let condition_is_prompt = prompt.is_some();
-        self.setup.condition = self.setup.condition.or(prompt);
+        let prompt = launch.as_ref().and_then(prompt_of);
+        let condition_is_prompt = prompt.is_some() && self.setup.condition.is_none();
+        self.setup.condition = self.setup.condition.or(prompt.clone());
         let registration = Registration {
             lease: Some(topic.clone()),
             condition_is_prompt,
+            prompt: prompt.filter(|_| !condition_is_prompt),
             default_judge: launch.as_ref().map(Launch::judge),
             ..self.setup.registration(&client, topic, &folder)?
         };

@@ -66,7 +66,7 @@ fn render_run(detail: &RunDetail) -> String {
     let run = &detail.summary;
     let until = if run.ended_at.is_none() { format!(", until {}", ui::local_time(run.end_at)) } else { String::new() };
     let place = inline(&run.work_tree.to_string_lossy()).into_owned();
-    let artifacts = if detail.artifacts.is_empty() { "\n  no artifacts" } else { "" };
+    let artifacts = if detail.artifacts.is_empty() && detail.items.is_empty() { "\n  no artifacts" } else { "" };
     let topic = style(inline(&run.topic_id)).bold();
     format!("{topic} in {place}: {}{until}{artifacts}{}", report::standing(run), report::artifacts(detail))
 }

@@ -28,7 +28,7 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// What a project may set. Everything else names a secret, runs a judge or concerns the whole server.
 pub const PROJECT_KEYS: &[&str] =
-    &["$schema", "autonomousSessions", "checks", "checkTimeoutMs", "classes", "maxRefusals", "plans"];
+    &["$schema", "autonomousSessions", "checks", "checkTimeoutMs", "classes", "items", "maxRefusals", "plans"];
 /// What is ours in instar's file.
 const INSTAR_KEYS: &[&[&str]] = &[
     &["autonomousSessions", "completionDiscipline", "scopeAccretion", "enabled"],
@@ -53,6 +53,7 @@ pub struct Settings {
     /// How many refusals by the checks or the judge end a run; 20 by default.
     pub max_refusals: Option<std::num::NonZeroU32>,
     pub classes: ClassGlobs,
+    pub items: ItemSettings,
     pub plans: PlanSettings,
 
     /// Server only; by default there is none.
@@ -75,6 +76,13 @@ pub struct Settings {
     pub webhook: Option<WebhookSettings>,
     /// Server only.
     pub dashboard: Option<DashboardSettings>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ItemSettings {
+    /// The kinds of item that are listed instead of holding.
+    pub listed: Vec<donegate_rules::items::Kind>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -67,7 +67,7 @@ impl Server {
 
     pub fn register(&self, request: Registration) -> Result<Registered> {
         let prior_work = self.plans.prior_work(&request)?;
-        self.gate.register(request, &prior_work)
+        self.gate.register(request, prior_work)
     }
 }
 

@@ -9,4 +9,5 @@ pub mod support;
 pub mod agents;
 mod evidence;
 mod install;
+mod items;
 mod model;

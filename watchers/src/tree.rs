@@ -20,6 +20,8 @@ pub struct TreeChanges {
     pub present: BTreeSet<String>,
     /// Paths that were looked at whole: a file at or under one of them is gone unless it is `present`.
     pub swept: BTreeSet<String>,
+    /// Every file or folder that had an event or was found in a new folder, unless all was swept.
+    pub touched: BTreeSet<String>,
     pub ignore_rules_changed: bool,
     /// No events tell what happened since the last look.
     pub follows_a_gap: bool,
@@ -31,8 +33,17 @@ pub struct TreeChanges {
 
 impl TreeChanges {
     fn none(checkout: &Checkout) -> Self {
-        let (present, swept, renames, arrivals, ignore_rules_changed, follows_a_gap) = Default::default();
-        Self { root: checkout.id.clone(), present, swept, ignore_rules_changed, follows_a_gap, renames, arrivals }
+        let (present, swept, touched, renames, arrivals, ignore_rules_changed, follows_a_gap) = Default::default();
+        Self {
+            root: checkout.id.clone(),
+            present,
+            swept,
+            touched,
+            ignore_rules_changed,
+            follows_a_gap,
+            renames,
+            arrivals,
+        }
     }
 
     /// The root from which `path`, or a folder above it, was moved here.
@@ -163,6 +174,7 @@ impl Tree {
                 changes.swept.insert(String::new());
                 return vec![path];
             }
+            changes.touched.insert(path.clone());
             let wanted = interest.wants_file(&path) && names::split(&path).1 != ".git";
             let covered = || names::folders_above(&path).any(|folder| changes.swept.contains(folder));
             if (touch == Touch::Written && !wanted) || covered() {
@@ -190,7 +202,9 @@ impl Tree {
         changes: &mut TreeChanges,
         interest: &mut impl Interest,
     ) {
-        let found = Walk { checkout: &self.checkout, nested: &self.nested, events }.run(folders, interest);
+        let lists_all = !changes.swept.contains("");
+        let found = Walk { checkout: &self.checkout, nested: &self.nested, events, lists_all }.run(folders, interest);
+        changes.touched.extend(found.all_files);
         changes.present.extend(found.files);
         changes.ignore_rules_changed |= !found.with_ignore_file.is_empty() || changes.swept.contains("");
         self.unreadable.extend(found.unreadable);

@@ -27,11 +27,14 @@ pub(crate) struct Walk<'a> {
     /// Other checkouts inside this one. They are roots of their own.
     pub nested: &'a BTreeSet<String>,
     pub events: Option<&'a Events>,
+    /// Whether files of no interest are listed too.
+    pub lists_all: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Found {
     pub files: Vec<String>,
+    pub all_files: Vec<String>,
     pub unreadable: Vec<(String, String)>,
     pub with_ignore_file: Vec<String>,
     folders: Vec<String>,
@@ -40,6 +43,7 @@ pub(crate) struct Found {
 impl Found {
     fn absorb(&mut self, other: Self) {
         self.files.extend(other.files);
+        self.all_files.extend(other.all_files);
         self.unreadable.extend(other.unreadable);
         self.with_ignore_file.extend(other.with_ignore_file);
         self.folders.extend(other.folders);
@@ -100,6 +104,9 @@ impl Walk<'_> {
                 found.folders.push(path.clone());
             } else if (kind.is_file() || kind.is_symlink()) && name != ".git" && interest.wants_file(&path) {
                 found.files.push(path.clone());
+            }
+            if self.lists_all && !kind.is_dir() {
+                found.all_files.push(path.clone());
             }
             if name == IGNORE_FILE {
                 found.with_ignore_file.push(folder.to_owned());

@@ -70,7 +70,10 @@ pub fn judge<'a>(
     memory: &'a Memory,
     holds: &dyn Fn(&Item) -> bool,
 ) -> Findings {
-    let (pool, reports) = (Pool::new(tree.change), Reports::of(tree.change));
+    let (pool, reports) = (
+        Pool::new(tree.change, features.iter().flat_map(vouchers).map(String::as_str).collect()),
+        Reports::of(tree.change),
+    );
     let mut judge = Judge { tree, memory, pool, reports, holds, findings: Findings::default() };
     let mut features: Vec<_> = features.iter().map(|feature| (feature, judge.plans(feature))).collect();
     // What is cleared keeps its lines. Then the plans take theirs, and last the documents that only cite.
@@ -268,7 +271,12 @@ impl<'a> Judge<'a, '_> {
         let report = report_path(head(feature));
         let cleared: Vec<_> =
             vouchers(feature).filter_map(|it| Some(self.tree.change.get_key_value(it)?.0.as_str())).collect();
-        let named = if cleared.is_empty() { named } else { Some(cleared) };
+        let named = match vouchers(feature).next() {
+            None => named,
+            // The lines that it took have left their files, and may be in any other.
+            Some(_) if cleared.is_empty() => Some(self.tree.change.keys().map(String::as_str).collect()),
+            Some(_) => Some(cleared),
+        };
         let missing = match named.as_ref().map(|named| self.pool.take_enough(named, head(feature))) {
             Some(Ok(files)) => {
                 return Verdict::Built { files: files.into_iter().map(str::to_owned).collect(), by_report: true };

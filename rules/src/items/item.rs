@@ -33,6 +33,8 @@ pub enum Kind {
     OwnTodo,
     /// A file that is too large, minified, binary or unparsable.
     NotRead,
+    /// A test that fails without the change too.
+    OlderFailure,
 }
 
 impl fmt::Display for Kind {

@@ -16,12 +16,14 @@ pub struct Pool<'a> {
     planned: HashMap<&'a str, Vec<&'a str>>,
     /// For each file, how many lines reports have taken, and the last document that took any.
     reported: HashMap<&'a str, (u64, &'a str)>,
+    /// The files that vouch for a document that is cleared. Of two copies, these are the original.
+    cleared: BTreeSet<&'a str>,
     fresh: OnceCell<HashMap<&'a str, u64>>,
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(change: &'a Change) -> Self {
-        Self { change, planned: HashMap::new(), reported: HashMap::new(), fresh: OnceCell::new() }
+    pub fn new(change: &'a Change, cleared: BTreeSet<&'a str>) -> Self {
+        Self { change, cleared, planned: HashMap::new(), reported: HashMap::new(), fresh: OnceCell::new() }
     }
 
     /// Takes a line of `file` for a document that names it, or says which document has the last one.
@@ -58,7 +60,7 @@ impl<'a> Pool<'a> {
                 (if rest * 2 <= lines.len() { rest } else { lines.len() }) as u64
             };
             let mut in_order: Vec<_> = files().collect();
-            in_order.sort_by_key(|(path, _)| !self.is_planned(path));
+            in_order.sort_by_key(|(path, _)| (!self.cleared.contains(path.as_str()), !self.is_planned(path)));
             let count = |(path, file): (&'a String, &'a std::sync::Arc<super::FileChange>)| {
                 let lines = unless_moved(&file.real_added, &seen) + unless_moved(&file.real_removed, &added);
                 seen.extend(file.real_added.iter().map(|line| (*line, 1)));

@@ -225,11 +225,6 @@ impl Classes {
         Some(self.classes[matches.into_iter().filter(|at| !(self.classes[*at].1 && is_notes_or_data(path))).min()?].0)
     }
 
-    /// Whether anything in this folder could have a class, given that its parent's could.
-    pub fn may_be_in(&self, folder: &str) -> bool {
-        !never_holds(folder) && self.outlines.iter().any(|outline| outline.overlaps(folder))
-    }
-
     /// Whether a glob names this folder, or one above or below it, as a place for deliverables.
     pub fn are_expected_in(&self, folder: &str) -> bool {
         self.outlines.iter().any(|outline| outline.holds && !outline.start.is_empty() && outline.overlaps(folder))
@@ -259,6 +254,11 @@ fn never_holds(folder: &str) -> bool {
         || TOOL_FOLDERS.contains(&name)
         || name.ends_with(".egg-info")
         || (PLAIN_TOOL_FOLDERS.contains(&name) && !among_documents())
+}
+
+/// Whether a run's code or its reports may be in this folder, given that they may be in its parent.
+pub fn may_hold_work(folder: &str) -> bool {
+    folder == super::reports::FOLDER || !never_holds(folder)
 }
 
 /// What never holds in any project: scratch and tool folders, reports, and editors' files.

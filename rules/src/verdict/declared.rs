@@ -35,18 +35,21 @@ impl PathReader<'_> {
 
     /// The deliverables that a text spells out. A folder or a pattern names no file, and declares nothing.
     pub fn spelt_out(&self, text: &str, classes: &Classes) -> BTreeSet<String> {
-        let quoted = ['`', '"', '\''].into_iter().flat_map(|quote| text.split(quote).skip(1).step_by(2));
-        let words = text.split(|c: char| c.is_whitespace() || "`\"'()[]<>,;|“”‘’«»，。、：".contains(c)).map(|word| {
-            let word = word.trim_start_matches(['*', '@', '_']).trim_end_matches(['.', ':', '!', '?', '*', '_', '…']);
-            word.split(['#', ':', '—']).next().unwrap_or(word)
-        });
-        let spaced = quoted.filter(|it| it.contains(' ') && it.contains('/') && it.to_lowercase().ends_with(".md"));
-        (words.flat_map(unspaced).chain(spaced))
-            .filter(|word| !word.ends_with('/') && !word.contains(['*', '{', '?']))
-            .flat_map(|word| self.meanings(word))
+        (possible_paths(text).flat_map(|word| self.meanings(word)))
             .filter(|path| classes.of(path).is_some_and(|class| class != Class::Note))
             .collect()
     }
+}
+
+/// The words of a text that may each be the path of one file.
+pub fn possible_paths(text: &str) -> impl Iterator<Item = &str> {
+    let quoted = ['`', '"', '\''].into_iter().flat_map(|quote| text.split(quote).skip(1).step_by(2));
+    let words = text.split(|c: char| c.is_whitespace() || "`\"'()[]<>,;|“”‘’«»，。、：".contains(c)).map(|word| {
+        let word = word.trim_start_matches(['*', '@', '_']).trim_end_matches(['.', ':', '!', '?', '*', '_', '…']);
+        word.split(['#', ':', '—']).next().unwrap_or(word)
+    });
+    let spaced = quoted.filter(|it| it.contains(' ') && it.contains('/') && it.to_lowercase().ends_with(".md"));
+    words.flat_map(unspaced).chain(spaced).filter(|word| !word.ends_with('/') && !word.contains(['*', '{', '?']))
 }
 
 /// Chinese and Japanese put no space around a path, so one ends with its extension and may begin after their letters.

@@ -3,8 +3,10 @@
 pub mod artifact;
 pub mod classes;
 pub mod declared;
+pub mod hold;
 pub mod judge;
 pub mod ledger;
+pub mod older;
 pub mod outcome;
 pub mod reports;
 pub mod run;

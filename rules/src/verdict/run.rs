@@ -31,6 +31,12 @@ pub struct Run {
     pub started_at: Timestamp,
     pub end_at: Timestamp,
     pub declared: BTreeSet<String>,
+    /// Those of `declared` that only the agent's prompt names. Once a part of one is built, its items hold.
+    #[serde(default)]
+    pub prompted: BTreeSet<String>,
+    /// Every document that it writes is declared.
+    #[serde(default)]
+    pub drafts: bool,
     pub classes: ClassGlobs,
     pub breaker_k: u32,
     pub terms: Terms,
@@ -68,6 +74,9 @@ pub struct Run {
     /// How many things are shown at its end, though they do not hold.
     #[serde(default)]
     pub listed: usize,
+    /// The last refusal or failed ceremony, less its secrets, until a claim is met.
+    #[serde(default)]
+    pub last_failure: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,6 +110,7 @@ impl Ending {
     pub const EXPIRED: &str = "duration-expiry";
     pub const EMERGENCY_STOP: &str = "emergency-stop";
     pub const REFUSED: &str = "refusal-cap";
+    pub const TESTS_FAILING: &str = "tests-failing";
     pub const INTERRUPTED: &str = "interrupted";
 }
 
@@ -167,7 +177,7 @@ impl Run {
         let set = unbuilt.digest();
         if std::mem::replace(&mut self.holds.set, set) != set {
             self.holds.consecutive = 0;
-            stop.inspect(|_| self.stops.see_new_list(unbuilt.paths.len()));
+            stop.inspect(|_| self.stops.see_new_list(unbuilt.paths.len() + unbuilt.items.len()));
         } else if claims > 1 && !unbuilt.paths.is_empty() && self.holds.consecutive < self.breaker_k {
             // The stop before this one was held too, but taken for a copy.
             self.holds.add();

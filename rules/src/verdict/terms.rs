@@ -13,6 +13,9 @@ pub struct Terms {
     pub checks: Vec<String>,
     /// Run for the ceremony alone.
     pub ceremony_checks: Vec<String>,
+    /// The detected test command. It runs for the ceremony, and for a claim where the run has changed code.
+    #[serde(default)]
+    pub tests: Option<String>,
     /// Where they run, within a root.
     pub folder: PathBuf,
     pub check_timeout_ms: u64,
@@ -24,7 +27,7 @@ pub struct Terms {
 impl Terms {
     /// Whether a claim that the gate lets through has more to pass.
     pub fn assess_claims(&self) -> bool {
-        !self.checks.is_empty() || self.judge.is_some()
+        !self.checks.is_empty() || self.tests.is_some() || self.judge.is_some()
     }
 
     pub fn allow_ceremony(&self) -> bool {

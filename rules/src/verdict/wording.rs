@@ -1,29 +1,24 @@
-//! What agents and operators read: holds, attention items and explanations.
+//! What agents and operators read: verdicts, attention items and explanations.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use jiff::Timestamp;
 
 use super::artifact::{Artifact, Clearance, Origin, State};
-use super::classes::Class;
 use super::ledger::{Ledger, Unbuilt};
-use super::reports::report_path;
+use super::older::failed_tests;
 use super::run::{Ending, Run};
+use crate::items::Item;
 
 /// A text names this many paths and counts the rest. Replies carry the whole list beside it.
 pub const NAMED_PATHS: usize = 50;
-/// Each may quote a check's output, and agents cut a long instruction short.
-const NAMED_FAILURES: usize = 3;
+/// An attention item names this many items of each path.
+const NAMED_ITEMS: usize = 3;
 
 pub const NOT_JUDGED: &str = "The condition was not judged: there is no judge.";
 
 /// Starts the reason of a refusal that no more work on the code can lift.
 pub const CHECK_UNAVAILABLE: &str = "check-unavailable";
-
-/// Each reason for which a ceremony failed, with the paths that it stopped.
-pub type Failures = BTreeMap<String, Vec<String>>;
 
 /// Text from outside, kept to one line, so that it can pass for nothing else and cannot steer a terminal.
 pub fn inline(text: &str) -> Cow<'_, str> {
@@ -43,110 +38,31 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The reason of a hold, for the agent that must act on it.
-pub fn hold(run: &Run, ledger: &Ledger, unbuilt: &Unbuilt, notes: &[String], failures: &Failures) -> String {
-    let mut text = format!(
-        "scope-accretion-hold: this run created {} that it has not built. What a run creates is part of its work.\n",
-        count(unbuilt.paths.len(), "artifact")
-    );
-    for (path, artifact) in ledger.holding().take(NAMED_PATHS) {
-        let deleted = if artifact.is_deleted() { ", deleted" } else { "" };
-        let pushed = if artifact.pushed { ", awaiting merge" } else { "" };
-        let _ = writeln!(text, "  - {} ({}{deleted}{pushed})", inline(path), artifact.class);
-    }
-    text.push_str(&the_rest(unbuilt));
-    for note in notes.iter().take(NAMED_PATHS) {
-        let _ = writeln!(text, "Note: {}", inline(note));
-    }
-    text.push_str("How to clear them:\n");
-    for way in ways_to_clear(run, ledger.holding()) {
-        let _ = writeln!(text, "  - {way}");
-    }
-    for failure in ceremony_failures(failures) {
-        let _ = writeln!(text, "{failure}");
-    }
-    let _ = write!(
-        text,
-        "This is hold {} of {} on this list. After that the run may end, and the operator is told what it left unbuilt.",
-        run.holds.consecutive, run.breaker_k
-    );
-    text
+/// An item, after its path.
+pub fn item(item: &Item) -> String {
+    let line = item.line.map(|line| format!("line {line}: ")).unwrap_or_default();
+    format!("{line}{}", inline(&item.text))
 }
 
-pub fn ceremony_failures(failures: &Failures) -> impl Iterator<Item = String> {
-    failures.iter().take(NAMED_FAILURES).map(|(cause, paths)| {
-        let paths: Vec<_> = paths.iter().take(NAMED_FAILURES).map(|path| inline(path)).collect();
-        format!("The ceremony did not pass for {}: {}", paths.join(", "), indented(cause))
-    })
+/// An item by itself.
+pub fn item_in_full(it: &Item) -> String {
+    let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let place = if it.path == "." { String::new() } else { format!("{}{line}: ", inline(&it.path)) };
+    format!("{place}{}", inline(&it.text))
 }
 
-/// The ways out that this run really has, for these artifacts.
-pub fn ways_to_clear<'a>(run: &Run, artifacts: impl Iterator<Item = (&'a str, &'a Artifact)>) -> Vec<String> {
-    let (mut deleted, mut spec, mut pushed, mut seems_unpushed) = (false, false, false, false);
-    let (mut document, mut tool) = (None, None);
-    for (path, artifact) in artifacts {
-        if artifact.class.needs_report() { &mut document } else { &mut tool }.get_or_insert(path);
-        deleted |= artifact.is_deleted();
-        spec |= artifact.class == Class::Spec;
-        pushed |= artifact.pushed;
-        seems_unpushed |= !artifact.pushed && !artifact.committed.is_empty();
-    }
-    let mut ways = Vec::new();
-    if deleted {
-        ways.push("Deleting one does not clear it. `donegate restore PATH` brings back its last content.".into());
-    }
-    if !run.is_live() {
-        let topic = inline(&run.topic);
-        ways.push(format!("The run has ended. `donegate plan from {topic}` writes a plan that builds what it left."));
-        ways.extend(run.has_remote.then(|| "It clears if it lands; the server asks the remote daily.".into()));
-        ways.push("The operator can defer it with `donegate ratify PATH`.".into());
-        return ways;
-    }
-    if !run.terms.allow_ceremony() && !run.has_remote {
-        ways.push(
-            "Build each one. This run has no checks, judge or remote to confirm that, so also say what you built: the \
-             operator will see these listed."
-                .into(),
-        );
-    }
-    if let Some(path) = document.filter(|_| run.terms.allow_ceremony()) {
-        ways.push(format!(
-            "Build what a spec, audit or incident document describes. Then write its convergence report (for {}: {}), \
-             naming by full path the files outside docs/ that carry it out; this run must have changed at least 10 \
-             lines in them that vouch for no other document. Then {}.",
-            inline(path),
-            inline(&report_path(path)),
-            verify(run)
-        ));
-    }
-    if tool.is_some() && run.terms.allow_ceremony() {
-        ways.push(format!("Finish a script or runbook. Then {}.", verify(run)));
-    }
-    if run.has_remote {
-        let with_code =
-            if spec { " A spec needs at least 10 changed lines outside the docs in that change." } else { "" };
-        ways.push(format!(
-            "Build it and hand it in for review, as this project usually does. It clears once the remote shows that \
-             the change was accepted.{with_code}"
-        ));
-    }
-    if run.has_remote && seems_unpushed {
-        ways.push("What was sent to a URL instead of a named remote is noticed after `git fetch`.".into());
-    }
-    if pushed {
-        ways.push("What is awaiting merge is up to its reviewers: leave that step to them.".into());
-    }
-    ways.push("If one should not be built, say why in your final message. Only the operator can defer it.".into());
-    ways
+/// The texts of the items for a test command that fails without the run's change too.
+pub fn older_failures(command: &str, output: &str) -> Vec<String> {
+    let mut names: Vec<_> = failed_tests(output).into_iter().take(NAMED_PATHS).map(str::to_owned).collect();
+    names.extend(names.is_empty().then(|| format!("`{command}`")));
+    names.iter().map(|name| format!("{name} fails, as it does without the run's change")).collect()
 }
 
-/// How this run's agent asks for the ceremony. One in a sandbox cannot reach the server, but its stop hook can.
-fn verify(run: &Run) -> &'static str {
-    if run.stops.count > 0 {
-        "end your turn, and the server checks it (`donegate verify PATH` does so at once)"
-    } else {
-        "run `donegate verify PATH`, and the server checks it"
-    }
+/// The items that do not hold, for the end of a met claim's reason.
+pub fn listed(items: &[Item]) -> String {
+    let listed = items.iter().filter(|item| !item.holds);
+    let lines: String = listed.clone().take(NAMED_PATHS).map(|item| format!("\n  - {}", item_in_full(item))).collect();
+    if lines.is_empty() { lines } else { format!("\nListed, and not holding ({}):{lines}", listed.count()) }
 }
 
 /// What was cleared with neither a judge nor a merged pull request, for the end of a met claim's reason.
@@ -166,15 +82,19 @@ pub fn refused_too_often(run: &Run, last_reason: &str) -> String {
     )
 }
 
+pub fn tests_left_failing(run: &Run, reason: &str) -> String {
+    format!("Run {} ended not met: its agent stopped again, and left the tests failing. {reason}", title(run))
+}
+
 pub fn check_unavailable(run: &Run, reason: &str) -> String {
     format!("Run {} cannot be met until its environment is mended, so its agent is let go: {reason}", title(run))
 }
 
 /// Why the gate let a claim through.
 pub fn passed(run: &Run, unbuilt: &Unbuilt) -> String {
-    let left = count(unbuilt.paths.len(), "unbuilt artifact");
+    let left = format!("{} left unbuilt", count(unbuilt.paths.len(), "file"));
     match run.tripped_on {
-        _ if unbuilt.paths.is_empty() => "Nothing that the run created is unbuilt.".into(),
+        _ if unbuilt.paths.is_empty() => "Nothing that the run took on is left unbuilt.".into(),
         Some(_) => format!("The breaker has tripped: the run may end with {left}, and the operator is told."),
         None => format!("The gate is off: the run may end with {left}, and the operator is told."),
     }
@@ -189,19 +109,19 @@ pub fn ended(ending: &Ending) -> String {
     )
 }
 
-pub fn breaker(run: &Run, unbuilt: &Unbuilt, rationale: &str) -> String {
+pub fn breaker(run: &Run, unbuilt: &Unbuilt, items: &[Item], rationale: &str) -> String {
     format!(
         "Run {} is exiting via scope-accretion breaker with {} unbuilt accreted artifacts, after {}.\n{}\
          Stop rationale: {rationale}",
         title(run),
         unbuilt.paths.len(),
         count(run.holds.total as usize, "hold"),
-        list(unbuilt)
+        list(unbuilt, items)
     )
 }
 
-pub fn run_end(run: &Run, outcome: &str, unbuilt: &Unbuilt) -> String {
-    format!("Run {} ended: {outcome}.\n{}", title(run), list(unbuilt)).trim_end().to_owned()
+pub fn run_end(run: &Run, outcome: &str, unbuilt: &Unbuilt, items: &[Item]) -> String {
+    format!("Run {} ended: {outcome}.\n{}", title(run), list(unbuilt, items)).trim_end().to_owned()
 }
 
 /// Why an artifact is in its state, and what shows that the run made it.
@@ -212,8 +132,11 @@ pub fn explanation(artifact: &Artifact, state: State) -> Vec<String> {
         (Some(Clearance::Ratified { by, at }), _) => format!("Its deferral was ratified by {by} at {}.", moment(*at)),
         (Some(Clearance::Verified { judged, vouched_by, .. }), State::Verified) => {
             let by = if *judged { "the ceremony, with a judge" } else { "the ceremony, with no judge" };
-            let vouched =
-                if vouched_by.is_empty() { String::new() } else { format!(" Built in {}.", vouched_by.join(", ")) };
+            let vouched = if vouched_by.is_empty() {
+                String::new()
+            } else {
+                format!(" The run made real changes in {}.", vouched_by.join(", "))
+            };
             format!("It passed {by}.{vouched}")
         }
         (_, State::Advisory) => format!("It does not hold: {}.", artifact.advisory_reason().unwrap_or_default()),
@@ -245,16 +168,18 @@ fn title(run: &Run) -> String {
     format!("{} in {}", inline(&run.topic), inline(&run.territory.home.work_tree.to_string_lossy()))
 }
 
-fn list(unbuilt: &Unbuilt) -> String {
+fn list(unbuilt: &Unbuilt, items: &[Item]) -> String {
     let line = |path: &String| {
         let deleted = if unbuilt.deleted.binary_search(path).is_ok() { " (deleted)" } else { "" };
         let pushed = if unbuilt.pushed.binary_search(path).is_ok() { " (awaiting merge)" } else { "" };
-        format!("  - {}{deleted}{pushed}\n", inline(path))
+        let unmet = items.iter().filter(|it| it.holds && it.path == *path).take(NAMED_ITEMS);
+        let unmet: String = unmet.map(|it| format!("      {}\n", item(it))).collect();
+        format!("  - {}{deleted}{pushed}\n{unmet}", inline(path))
     };
     unbuilt.paths.iter().take(NAMED_PATHS).map(line).chain([the_rest(unbuilt)]).collect()
 }
 
-fn the_rest(unbuilt: &Unbuilt) -> String {
+pub(super) fn the_rest(unbuilt: &Unbuilt) -> String {
     match unbuilt.paths.len().saturating_sub(NAMED_PATHS) {
         0 => String::new(),
         more => format!("  and {more} more (`donegate status` lists them all)\n"),

@@ -44,7 +44,9 @@ pub fn judge(settings: &Settings) -> Finding {
     };
     let facts = Facts { condition: "Nothing: this only tests that the judge answers.".into(), ..Facts::default() };
     let env = &environment::for_judge(Some(&environment::current()));
-    match (Judge { settings, env, cancel: &Cancel::default() }).ask(&Prompt::completion(&facts, "")) {
+    match (Judge { settings, env, cancel: &Cancel::default(), scrubber: &Default::default() })
+        .ask(Prompt::completion(&facts, ""))
+    {
         Ok(_) => Finding::ok("judge", format!("`{}` answers", settings.describe())),
         Err(error) => {
             Finding::of_error("judge", error, "mend `judge` in the server's file; until then it refuses claims")

@@ -6,7 +6,6 @@ use donegate_watchers::{Id, Repository};
 
 use super::Evidence;
 use super::landed::{Inquiry, Landing, NETWORK_BUDGET, Question, Remotes, tells_of_push_by_url};
-use super::verification::VOUCHERS;
 use crate::server::runs::{Look, NewRun, OpenRun, RunTable};
 use crate::server::store::Batch;
 use crate::system::environment;
@@ -42,7 +41,7 @@ fn record_landing(open: &mut OpenRun, asked: &Question, landing: &Landing) {
     let Some((path, artifact)) = open.ledger.holding().find(|(_, artifact)| is_the_one(artifact)) else { return };
     let path = &path.to_owned();
     if open.has_been(artifact, |class| class == Class::Spec) {
-        VOUCHERS.put(open.batch, &open.run.id, &artifact.number.to_string(), &landing.vouchers);
+        open.items.note_landing(artifact, landing.vouchers.clone());
     }
     let (evidence, by_pull_request) = (landing.with_files(), landing.is_pull_request());
     open.ledger.clear(path, Clearance::Landed { evidence, by_pull_request });

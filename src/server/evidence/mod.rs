@@ -4,25 +4,23 @@
 
 mod assessment;
 mod blobs;
-pub mod ceremony;
 mod change;
 mod examiner;
 pub mod judge;
 pub mod landed;
 mod landing;
 mod log;
-mod prior_work;
 mod verification;
-pub mod work;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+pub use self::assessment::Assessment;
 use self::examiner::Memory;
 use self::landed::Landings;
-pub use self::prior_work::PriorWork;
+pub use self::verification::ready_for_ceremony;
 use super::runs::Runs;
 use super::settings::ServerSettings;
 use super::store::Store;

@@ -1,51 +1,39 @@
 //! The ceremony: the server checks an artifact as it is now, and records a pass against that content.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Instant;
 
 use donegate_rules::error::{Error, Result};
+use donegate_rules::items::Verdict;
+use donegate_rules::secret::is_secret_file;
 use donegate_rules::verdict::declared::PathReader;
-use donegate_rules::verdict::reports::report_path;
-use donegate_rules::verdict::wording::Failures;
-use donegate_rules::verdict::{Artifact, Class, Clearance, State, wording};
-use donegate_watchers::{Id, names};
+use donegate_rules::verdict::hold::Failures;
+use donegate_rules::verdict::reports::FOLDER;
+use donegate_rules::verdict::{Class, Clearance, State, wording};
+use donegate_watchers::{Checkout, Id, names};
 
 use super::Evidence;
-use super::examiner::{Examiner, Memory, Site};
+use super::examiner::{Checked, Examiner, Occasion};
 use crate::api::{CeremonyRequest, CeremonyResult};
-use crate::server::evidence::ceremony::{Claimant, Report, Vouchers};
 use crate::server::evidence::judge::{self, Prompt};
-use crate::server::evidence::work::FileWork;
-use crate::server::runs::{Look, OpenRun, RunTable};
+use crate::server::runs::{Look, OpenRun};
+use crate::system::files;
 
-/// By artifact number. Lines stay taken while a pass has lapsed, since it returns with its content.
-pub(super) const VOUCHERS: RunTable<Vouchers> = RunTable::new("vouchers");
-
-/// More than a judge is shown of an artifact.
-const READ_LIMIT: u64 = 128 * 1024;
 const LISTED_PATHS: usize = 10;
 
-/// An artifact as the ceremony found it.
+/// An artifact that the change shows to be built, as far as it can.
 struct Candidate {
-    path: String,
-    number: u64,
     blob: Id,
-    root: PathBuf,
-    needs_report: bool,
-    /// The other documents that are still unbuilt.
-    rivals: Vec<String>,
-    taken: Vec<(String, Vouchers)>,
-}
-
-/// A document's report, and the changes that it names.
-struct Proof {
-    report: Report,
-    named: Vec<FileWork>,
-    vouchers: Vouchers,
+    root: Checkout,
+    /// It describes work, where a script or a runbook is the work.
+    is_description: bool,
+    /// The convergence report: the files that carry it out. Empty where a judge is to find them.
+    built_in: Vec<String>,
 }
 
 impl Evidence {
     pub fn verify(&self, request: &CeremonyRequest) -> Result<CeremonyResult> {
+        let asked = Instant::now();
         let ids = match &request.topic_id {
             Some(topic) => vec![self.runs.resolve(&topic.0)?],
             None => self.runs.live(),
@@ -54,7 +42,7 @@ impl Evidence {
         for id in ids {
             let meant = self.runs.with_run(&id, Look::Current, |open| Ok(meaning_of(open, &request.spec_path)))?;
             match meant {
-                Some((path, is_artifact)) if is_artifact || request.topic_id.is_some() => found.push((id, path)),
+                Some((path, is_known)) if is_known || request.topic_id.is_some() => found.push((id, path)),
                 None if request.topic_id.is_some() => {
                     let error =
                         Error::bad_input(format!("{:?} is no file inside the run's work trees", request.spec_path));
@@ -64,25 +52,37 @@ impl Evidence {
             }
         }
         let outcome = match &found[..] {
-            [(id, path)] => self.examiner(id)?.hold_ceremony(path),
+            [(id, path)] => self.examiner(id, asked)?.hold_ceremony(path),
             [] => Err(Error::failed(format!("no live run has the artifact {}.", wording::inline(&request.spec_path)))),
             _ => return Err(Error::bad_input("several live runs have this artifact").hint("send a `topicId`")),
         };
         Ok(CeremonyResult { passed: outcome.is_ok(), reason: outcome.unwrap_or_else(|failure| failure.to_string()) })
     }
+}
 
-    /// Holds the ceremony for each script and runbook, and for each document that has its report.
-    pub fn verify_ready(&self, id: &str) -> Result<Failures> {
-        let present = self.runs.with_run(id, Look::AsItIs, |open| {
-            let place = |(path, it): (&str, &Artifact)| {
-                Some((path.to_owned(), open.has_been(it, Class::needs_report), root_of(open, path)?))
-            };
-            Ok(open.ledger.holding().filter_map(place).collect::<Vec<_>>())
-        })?;
-        let (examiner, mut failures) = (self.examiner(id)?, Failures::new());
-        for (path, needs_report, root) in present {
-            let is_ready = !needs_report || !matches!(Report::of(&path, &root), Ok(None));
-            if is_ready && let Err(failure) = examiner.hold_ceremony(&path) {
+/// The artifacts that hold only for want of a ceremony.
+pub fn ready_for_ceremony(open: &OpenRun) -> Vec<String> {
+    let is_ready = |path: &&str| match open.verdict_on(path) {
+        Some(Verdict::Built { .. } | Verdict::Spared) => true,
+        Some(Verdict::NamesNoFiles { .. }) => judge_may_find_it(open),
+        _ => false,
+    };
+    let present = open.ledger.holding().filter(|(_, artifact)| !artifact.is_deleted());
+    present.map(|(path, _)| path).filter(is_ready).map(str::to_owned).collect()
+}
+
+fn judge_may_find_it(open: &OpenRun) -> bool {
+    let is_paperwork = |path: &str| {
+        names::is_within(path, FOLDER) || open.ledger.artifact(path).is_some_and(|it| it.class.needs_report())
+    };
+    open.run.terms.judge.is_some() && open.change().iter().any(|(path, file)| file.real() > 0 && !is_paperwork(path))
+}
+
+impl Examiner<'_> {
+    pub fn verify_all(&self, paths: Vec<String>) -> Failures {
+        let mut failures = Failures::new();
+        for path in paths {
+            if let Err(failure) = self.hold_ceremony(&path) {
                 failures.entry(failure.to_string()).or_default().push(path);
                 // A judge that is down would take its whole time-out again for each artifact.
                 if failure.cause.starts_with(judge::FAILED) {
@@ -90,71 +90,34 @@ impl Evidence {
                 }
             }
         }
-        Ok(failures)
+        failures
     }
-}
 
-impl Examiner<'_> {
     /// The words for a pass, or as the error what is missing. The cheapest steps come first.
     fn hold_ceremony(&self, path: &str) -> Result<String> {
         let memory = &mut *self.memory.lock();
-        let Some(candidate) =
-            self.evidence.runs.with_run(&self.run.id, Look::Current, |open| candidate(self.evidence, open, path))?
-        else {
+        let Some(candidate) = self.open(|open| candidate(open, path))? else {
             return Ok(format!("{} does not hold the run, and needs no ceremony.", wording::inline(path)));
         };
-        let site = &mut self.site(&candidate.root);
-        let proof = candidate.needs_report.then(|| self.proof(site, &candidate)).transpose()?;
-        let judged = self.examine(memory, site, path, proof.as_ref())?;
-        let vouchers = proof.map(|proof| proof.vouchers).unwrap_or_default();
-        self.evidence.runs.with_run(&self.run.id, Look::Current, |open| {
-            record_pass(self.evidence, open, &candidate, judged, &vouchers)
-        })
-    }
-
-    fn proof(&self, site: &Site, candidate: &Candidate) -> Result<Proof> {
-        let Candidate { path, root, taken, .. } = candidate;
-        let report = Report::of(path, root)?.ok_or_else(|| {
-            Error::failed(format!(
-                "it has no convergence report. Build what it describes, then write {}, naming the files that carry it out.",
-                wording::inline(&report_path(path))
-            ))
-        })?;
-        let mut named = self.work(site, |file| report.names(file))?;
-        let rivals: Vec<_> = candidate.rivals.iter().filter_map(|rival| Report::of(rival, root).ok()?).collect();
-        let contested = |file: &str| rivals.iter().any(|rival| rival.names(file));
-        let is_here = |document: &str| names::on_disk(root, document).exists();
-        let claimant = Claimant { report: &report, contested: &contested, taken, is_here: &is_here };
-        let vouchers = claimant.vouchers(&named).map_err(Error::failed)?;
-        named.retain(|file| report.names(&file.path));
-        Ok(Proof { report, named, vouchers })
-    }
-
-    /// Returns whether a judge has seen it.
-    fn examine(&self, memory: &mut Memory, site: &mut Site, path: &str, proof: Option<&Proof>) -> Result<bool> {
-        let checks = self.run.terms.all_checks();
-        self.check(&mut memory.checks, site, &checks)?;
+        let checks =
+            self.check(memory, Occasion::Ceremony(&candidate.root))?.map_err(|it| Error::failed(it.failure()))?;
         let ruling = self.ask(|| {
-            let (facts, text) = (self.facts_about(site, &checks)?, opening(&names::on_disk(&site.root, path)));
-            Ok(match proof {
-                Some(Proof { report, named, .. }) => Prompt::document(
-                    &facts,
-                    path,
-                    &text,
-                    &report.text,
-                    &named.iter().map(FileWork::diff).collect::<String>(),
-                ),
-                None => Prompt::tool(&facts, path, &text),
+            let facts = self.facts(checks.iter().map(Checked::account).collect(), &candidate.built_in)?;
+            let text = self.open(|open| open.content(path))?.filter(|text| !is_secret_file(path, || text));
+            let text = text.map_or("(a secret or very large file, which is not shown)".into(), |it| files::decode(&it));
+            Ok(match candidate.is_description {
+                true => Prompt::document(&facts, path, &text, &candidate.built_in),
+                false => Prompt::tool(&facts, path, &text),
             })
         })?;
         match ruling {
             Some(ruling) if !ruling.met => Err(Error::failed(format!("the judge says: {}", ruling.reason))),
-            ruling => Ok(ruling.is_some()),
+            ruling => self.open(|open| record_pass(open, path, candidate.blob, ruling.is_some())),
         }
     }
 }
 
-/// The path within its root that `given` stands for, and whether the run has an artifact there.
+/// The path within its root that `given` stands for, and whether the run has an artifact or an item there.
 fn meaning_of(open: &OpenRun, given: &str) -> Option<(String, bool)> {
     let home = &open.run.territory.home.work_tree;
     let subfolder = open.run.work_dir.strip_prefix(home).unwrap_or(Path::new(""));
@@ -162,26 +125,31 @@ fn meaning_of(open: &OpenRun, given: &str) -> Option<(String, bool)> {
     for root in open.roots() {
         meanings.extend(Path::new(given).strip_prefix(&root.work_tree).map(|path| names::of(path).into_owned()));
     }
-    let known = meanings.iter().find(|path| open.ledger.artifact(path).is_some());
+    let known = meanings.iter().find(|path| open.ledger.artifact(path).is_some() || open.holds(path));
     known.map(|path| (path.clone(), true)).or_else(|| Some((meanings.first()?.clone(), false)))
 }
 
 /// The work tree that has an artifact now: one with its latest content, and the run's own before others.
-fn root_of(open: &OpenRun, path: &str) -> Option<PathBuf> {
+fn root_of(open: &OpenRun, path: &str) -> Option<Checkout> {
     let artifact = open.ledger.artifact(path)?;
     let roots = open.roots().into_iter().filter(|root| artifact.is_at(&root.id, path));
-    let best = roots.max_by_key(|root| (artifact.is_latest_in(&root.id), root.id == open.run.territory.home.id));
-    best.map(|root| root.work_tree)
+    roots.max_by_key(|root| (artifact.is_latest_in(&root.id), root.id == open.run.territory.home.id))
 }
 
 /// `None` for an artifact that is settled in another way.
-fn candidate(evidence: &Evidence, open: &OpenRun, path: &str) -> Result<Option<Candidate>> {
+fn candidate(open: &OpenRun, path: &str) -> Result<Option<Candidate>> {
     let refuse = |why: &str| Err(Error::failed(why));
     if !open.run.is_live() {
         return refuse("the run has ended. What it left can still land, or be deferred by the operator.");
     }
+    let unmet = open.items.holding(open.ledger).filter(|item| item.path == path).take(LISTED_PATHS);
+    let unmet: Vec<_> = unmet.map(wording::item).collect();
+    if !unmet.is_empty() {
+        return refuse(&format!("it is not finished: {}.", unmet.join("; ")));
+    }
     let Some((artifact, state)) = open.ledger.artifact(path).zip(open.ledger.state(path)) else {
-        let unbuilt: Vec<_> = open.ledger.holding().take(LISTED_PATHS).map(|(path, _)| wording::inline(path)).collect();
+        let unbuilt = open.unbuilt().paths;
+        let unbuilt: Vec<_> = unbuilt.iter().take(LISTED_PATHS).map(|path| wording::inline(path)).collect();
         let unbuilt = if unbuilt.is_empty() { "nothing".to_owned() } else { unbuilt.join(", ") };
         return refuse(&format!("{} is not an artifact of this run. Unbuilt: {unbuilt}.", wording::inline(path)));
     };
@@ -191,53 +159,32 @@ fn candidate(evidence: &Evidence, open: &OpenRun, path: &str) -> Result<Option<C
     if !open.run.terms.allow_ceremony() {
         return refuse(
             "this run has neither checks nor a judge, so no ceremony can pass. The operator can give later runs \
-                 `checks` in .donegate/config.json, or `--check`.",
+             `checks` in .donegate/config.json, or `--check`.",
         );
     }
     let Some(root) = root_of(open, path) else {
         return refuse("it is in no work tree now. Switch to its branch, or bring it back with `donegate restore`.");
     };
-    let (mut rivals, mut taken) = (Vec::new(), evidence.prior_work_of(&open.run.id)?.taken);
-    let others =
-        open.ledger.entries().filter(|(other, it, _)| *other != path && open.has_been(it, Class::needs_report));
-    for (other, it, state) in others {
-        rivals.extend(state.holds().then(|| other.to_owned()));
-        let vouchers = VOUCHERS.get(&evidence.store, &open.run.id, &it.number.to_string())?;
-        taken.extend(vouchers.map(|vouchers| (other.to_owned(), vouchers)));
-    }
-    let (number, blob, needs_report) =
-        (artifact.number, artifact.print.blob, open.has_been(artifact, Class::needs_report));
-    Ok(Some(Candidate { path: path.to_owned(), number, blob, root, needs_report, rivals, taken }))
+    let built_in = match open.verdict_on(path) {
+        Some(Verdict::Built { files, .. }) => files.clone(),
+        Some(Verdict::Spared) => Vec::new(),
+        Some(Verdict::NamesNoFiles { .. }) if judge_may_find_it(open) => Vec::new(),
+        Some(Verdict::NamesNoFiles { missing, .. } | Verdict::Unbuilt { missing }) => return refuse(missing),
+        None => return refuse("the run's change could not be read."),
+    };
+    let is_description = open.has_been(artifact, Class::needs_report);
+    Ok(Some(Candidate { blob: artifact.print.blob, root, is_description, built_in }))
 }
 
-fn record_pass(
-    evidence: &Evidence,
-    open: &mut OpenRun,
-    candidate: &Candidate,
-    judged: bool,
-    vouchers: &Vouchers,
-) -> Result<String> {
-    let Candidate { path, blob, .. } = candidate;
+fn record_pass(open: &mut OpenRun, path: &str, blob: Id, judged: bool) -> Result<String> {
     // Meanwhile the run may have ended, or the artifact may have landed.
-    if let Some(now) = self::candidate(evidence, open, path)? {
-        if now.blob != *blob {
+    if let Some(now) = candidate(open, path)? {
+        if now.blob != blob {
             return Err(Error::failed("it changed while it was being checked. Verify it again."));
         }
-        let vouched_by = vouchers.keys().cloned().collect();
-        open.ledger.clear(path, Clearance::Verified { blob: *blob, judged, vouched_by });
-        VOUCHERS.put(open.batch, &open.run.id, &candidate.number.to_string(), vouchers);
+        open.ledger.clear(path, Clearance::Verified { blob, judged, vouched_by: now.built_in });
         open.note(format!("{path} passed the ceremony"));
         open.durable = true;
     }
     Ok(format!("{} is cleared, for as long as it is not edited.", wording::inline(path)))
-}
-
-/// The start of a regular file. A link is not followed: it could lead a judge to any file of the user's.
-fn opening(path: &Path) -> String {
-    if let Ok(target) = path.read_link() {
-        return format!("(a symbolic link to {})", target.display());
-    }
-    let mut bytes = Vec::new();
-    let _ = std::fs::File::open(path).and_then(|file| file.take(READ_LIMIT).read_to_end(&mut bytes));
-    crate::system::files::decode(&bytes)
 }

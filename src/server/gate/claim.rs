@@ -1,14 +1,15 @@
 //! The done-claim: identity, the hold, the breaker, and then what else the run must meet.
 
+use std::time::Instant;
+
 use donegate_rules::error::Result;
-use donegate_rules::verdict::wording::Failures;
+use donegate_rules::verdict::hold::{self, Failures};
 use donegate_rules::verdict::{Decision, Ending, Unbuilt, wording};
 use jiff::Timestamp;
 
 use super::Gate;
 use crate::api::{AttentionItem, Claim, ScopeAccretion, Verdict};
-use crate::server::evidence::Evidence;
-use crate::server::evidence::judge::Ruling;
+use crate::server::evidence::{Assessment, Evidence, ready_for_ceremony};
 use crate::server::runs::{Look, OpenRun};
 
 /// How far a claim got while the run was locked. The slow steps happen unlocked, and then it is taken up anew.
@@ -17,7 +18,7 @@ enum Progress {
     Overdue,
     /// Some of what holds was pushed, so the remote may know that it landed.
     AskRemote,
-    VerifyReady,
+    Verify(Vec<String>),
     /// The breaker is about to trip.
     AskRationale,
     Assess,
@@ -29,7 +30,7 @@ struct Findings {
     remote_notes: Option<Vec<String>>,
     ceremony_failures: Option<Failures>,
     rationale: Option<String>,
-    assessment: Option<Ruling>,
+    assessment: Option<Assessment>,
     /// How many stops this claim has added to the count, if an agent's stop made it.
     stops: Option<u32>,
 }
@@ -41,17 +42,17 @@ impl Gate {
             Ok(id) => id,
             Err(reason) => return Ok(Verdict { reason, ..Verdict::default() }),
         };
-        let (mut found, transcript) = (Findings::default(), claim.transcript_tail.as_deref());
+        let (mut found, transcript) = (Findings::default(), claim.transcript_tail.as_deref().unwrap_or_default());
+        let asked = Instant::now();
+        let examiner = || self.evidence.examiner(&id, asked);
         loop {
             match self.runs.with_run(&id, Look::Current, |open| advance(&self.evidence, open, claim, &mut found))? {
                 Progress::Answered(verdict) => return Ok(verdict),
                 Progress::Overdue => _ = self.end(&id, Ending::EXPIRED)?,
                 Progress::AskRemote => found.remote_notes = Some(self.evidence.ask_remotes(&id)?),
-                Progress::VerifyReady => found.ceremony_failures = Some(self.evidence.verify_ready(&id)?),
-                Progress::AskRationale => {
-                    found.rationale = Some(self.evidence.examiner(&id)?.stop_rationale(transcript))
-                }
-                Progress::Assess => found.assessment = Some(self.evidence.examiner(&id)?.assess(transcript)),
+                Progress::Verify(paths) => found.ceremony_failures = Some(examiner()?.verify_all(paths)),
+                Progress::AskRationale => found.rationale = Some(examiner()?.stop_rationale(transcript)),
+                Progress::Assess => found.assessment = Some(examiner()?.assess(transcript)?),
             }
         }
     }
@@ -95,12 +96,14 @@ fn advance(evidence: &Evidence, open: &mut OpenRun, claim: &Claim, found: &mut F
     if found.remote_notes.is_none() && evidence.has_pushed_work(open, claim.transcript_tail.as_deref()) {
         return Ok(Progress::AskRemote);
     }
-    let may_verify = claim.verify_ready && open.run.terms.allow_ceremony();
-    if may_verify && found.ceremony_failures.is_none() && open.ledger.holding().next().is_some() {
-        return Ok(Progress::VerifyReady);
+    if claim.verify_ready && open.run.terms.allow_ceremony() && found.ceremony_failures.is_none() {
+        let ready = ready_for_ceremony(open);
+        if !ready.is_empty() {
+            return Ok(Progress::Verify(ready));
+        }
     }
     open.run.met = None;
-    let unbuilt = open.ledger.list_for_claim();
+    let unbuilt = open.list_for_claim();
     // After the assessment the gate is passed again, for what was made meanwhile. The stop is counted by then.
     let stop = claim.stop.as_ref().filter(|_| found.assessment.is_none()).map(|stop| (stop, Timestamp::now()));
     if let Some(cause) = &open.blind_spot {
@@ -124,26 +127,31 @@ fn advance(evidence: &Evidence, open: &mut OpenRun, claim: &Claim, found: &mut F
     match &found.assessment {
         None if open.run.terms.assess_claims() => Ok(Progress::Assess),
         None => meet(open, wording::NOT_JUDGED, unbuilt),
-        Some(Ruling { met: true, reason }) => meet(open, reason, unbuilt),
-        Some(Ruling { met: false, reason }) => refuse(open, wording::indented(reason), unbuilt, found),
+        Some(Assessment::Met(reason)) => meet(open, reason, unbuilt),
+        Some(Assessment::Hopeless(reason)) if found.stops != Some(0) => {
+            let_go(open, wording::indented(reason), unbuilt)
+        }
+        Some(Assessment::Refused(reason) | Assessment::Hopeless(reason)) => {
+            refuse(open, wording::indented(reason), unbuilt, found)
+        }
     }
 }
 
 fn hold(open: &mut OpenRun, unbuilt: Unbuilt, found: &mut Findings) -> Verdict {
     let (holds, k) = (open.run.holds.consecutive, open.run.breaker_k);
-    open.note(format!("Held on {} ({holds} of {k})", wording::count(unbuilt.paths.len(), "artifact")));
+    open.note(format!("Held on {} ({holds} of {k})", wording::count(unbuilt.paths.len(), "file")));
     let (notes, failures) =
         (found.remote_notes.get_or_insert_default(), found.ceremony_failures.get_or_insert_default());
-    let mut verdict = verdict(open, wording::hold(open.run, open.ledger, &unbuilt, notes, failures), unbuilt);
+    open.run.last_failure = hold::ceremony_failures(failures).next();
+    let mut verdict = verdict(open, open.with_hold(|hold| hold.reason(&unbuilt, notes, failures)), unbuilt);
     verdict.scope_accretion.hold = true;
-    verdict.notes =
-        notes.iter().take(wording::NAMED_PATHS).cloned().chain(wording::ceremony_failures(failures)).collect();
+    verdict.notes = notes.iter().take(wording::NAMED_PATHS).cloned().chain(hold::ceremony_failures(failures)).collect();
     verdict
 }
 
 fn trip(open: &mut OpenRun, unbuilt: &Unbuilt, rationale: &str) -> Result<()> {
     open.note("The breaker tripped");
-    let text = wording::breaker(open.run, unbuilt, &wording::inline(rationale));
+    let text = wording::breaker(open.run, unbuilt, &open.all_items(), &wording::inline(rationale));
     open.raise_about(format!("breaker-{}", open.run.id), "breaker", text, unbuilt)
 }
 
@@ -153,6 +161,7 @@ fn refuse(open: &mut OpenRun, mut reason: String, unbuilt: Unbuilt, found: &Find
     // What a check printed is for the agent alone: it may hold secrets, and notices leave the machine.
     let headline = reason.lines().next().unwrap_or_default().to_owned();
     open.note(format!("Refused: {headline}"));
+    open.run.last_failure = Some(reason.clone());
     if headline.starts_with(wording::CHECK_UNAVAILABLE) {
         let (id, text) = (format!("run-end-{}-check", open.run.id), wording::check_unavailable(open.run, &headline));
         open.raise_about(id, "check-unavailable", text, &Unbuilt::default())?;
@@ -170,10 +179,21 @@ fn refuse(open: &mut OpenRun, mut reason: String, unbuilt: Unbuilt, found: &Find
     Ok(Progress::Answered(Verdict { ended, ..verdict(open, reason, unbuilt) }))
 }
 
+/// The agent has heard that the tests fail, and has stopped again with nothing changed.
+fn let_go(open: &mut OpenRun, reason: String, unbuilt: Unbuilt) -> Result<Progress> {
+    let text = wording::tests_left_failing(open.run, reason.lines().next().unwrap_or_default());
+    open.raise_about(format!("run-end-{}-tests", open.run.id), Ending::TESTS_FAILING, text, &Unbuilt::default())?;
+    open.run.last_failure = Some(reason.clone());
+    open.end_from_index(Ending::TESTS_FAILING)?;
+    let reason =
+        reason + "\nNothing has changed since the last refusal, so the run has ended, not met. The operator is told.";
+    Ok(Progress::Answered(Verdict { ended: true, ..verdict(open, reason, unbuilt) }))
+}
+
 fn meet(open: &mut OpenRun, assessment: &str, unbuilt: Unbuilt) -> Result<Progress> {
     let (passed, unreviewed) = (wording::passed(open.run, &unbuilt), wording::unreviewed(open.ledger));
-    let reason = format!("{passed} {}{unreviewed}", wording::inline(assessment));
-    open.run.met = Some(reason.clone());
+    let reason = format!("{passed} {}{unreviewed}{}", wording::inline(assessment), wording::listed(&open.all_items()));
+    (open.run.met, open.run.last_failure) = (Some(reason.clone()), None);
     open.note("The claim was met");
     if open.run.lease.is_none() {
         open.end_from_index(Ending::MET)?;
@@ -184,11 +204,11 @@ fn meet(open: &mut OpenRun, assessment: &str, unbuilt: Unbuilt) -> Result<Progre
 fn final_verdict(open: &OpenRun) -> Verdict {
     let ended = open.run.ending.as_ref().map(wording::ended);
     let reason = open.run.met.clone().or(ended).unwrap_or_default();
-    Verdict { ended: true, ..verdict(open, reason, open.ledger.unbuilt()) }
+    Verdict { ended: true, ..verdict(open, reason, open.unbuilt()) }
 }
 
 fn verdict(open: &OpenRun, reason: String, Unbuilt { paths, deleted, .. }: Unbuilt) -> Verdict {
     let (consecutive_holds, breaker_k) = (open.run.holds.consecutive, open.run.breaker_k);
     let scope_accretion = ScopeAccretion { hold: false, unbuilt: paths, deleted, consecutive_holds, breaker_k };
-    Verdict { met: open.run.met.is_some(), reason, scope_accretion, ..Verdict::default() }
+    Verdict { met: open.run.met.is_some(), reason, items: open.all_items(), scope_accretion, ..Verdict::default() }
 }

@@ -21,7 +21,7 @@ impl Gate {
             id.clone_from(stated);
         }
         let unbuilt_enumerated = if request.terminal == Some(false) {
-            self.runs.with_run(&id, Look::Reconciled, |open| Ok(open.ledger.holding().count()))?
+            self.runs.with_run(&id, Look::Reconciled, |open| Ok(open.count_unbuilt()))?
         } else {
             let reason = request.reason.as_deref().filter(|reason| !reason.trim().is_empty()).unwrap_or("unspecified");
             self.finish(
@@ -61,7 +61,7 @@ impl Gate {
                 open.note_command_exit()?;
             }
             open.durable = true;
-            Ok(open.ledger.holding().count())
+            Ok(open.count_unbuilt())
         })
     }
 }

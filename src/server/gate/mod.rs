@@ -9,9 +9,9 @@ use std::sync::Arc;
 use donegate_rules::error::Result;
 use donegate_rules::verdict::State;
 
-use super::evidence::{Evidence, PriorWork};
+use super::evidence::Evidence;
 use super::notices::Attention;
-use super::runs::{Look, Runs};
+use super::runs::{Look, PriorWork, Runs};
 use crate::api::{Explanation, Registered, Registration};
 
 pub struct Gate {
@@ -25,15 +25,15 @@ impl Gate {
         Self { runs, evidence, attention }
     }
 
-    pub fn register(&self, request: Registration, prior_work: &PriorWork) -> Result<Registered> {
+    pub fn register(&self, request: Registration, prior_work: PriorWork) -> Result<Registered> {
         let mut new = self.runs.prepare(request)?;
         // Only these could keep the topic, or take the new run's files for their own.
         let mut in_the_way = self.runs.overdue();
         in_the_way.retain(|it| it.topic == new.run.topic || it.repository == new.run.territory.home.common_dir);
         in_the_way.iter().for_each(|run| self.end_overdue(run));
-        prior_work.add_to(&mut new);
+        new.brief.credit(prior_work);
         self.evidence.snapshot_remotes(&mut new)?;
-        self.runs.register(new, |id| self.evidence.record_starts(id))
+        self.runs.register(new)
     }
 
     pub fn explain(&self, id: &str, path: &str) -> Result<Explanation> {

@@ -1,7 +1,7 @@
 //! The routes of the ceremony and the stop question.
 
 use super::Route;
-use crate::api::{CeremonyRequest, StopRequest};
+use crate::api::{CeremonyRequest, Review, StopRequest};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -14,6 +14,11 @@ pub(super) fn routes() -> Vec<Route> {
             "/autonomous/evaluate-stop",
             "Ask whether a stated blocker is external",
             |server, _, it: StopRequest| server.evidence.evaluate_stop(&it),
+        ),
+        Route::post(
+            "/runs/{run}/review",
+            "List a run's items and ask its judge, with no claim",
+            |server, run, it: Review| server.evidence.review(&server.runs.resolve(run)?, it),
         ),
     ]
 }

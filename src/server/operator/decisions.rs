@@ -19,7 +19,7 @@ impl Operator {
     pub fn ratify(&self, run: &str, request: Ratification) -> Result<Ratified> {
         self.check_pin(request.pin.as_deref())?;
         self.runs.with_run(&self.runs.resolve(run)?, Look::Current, |open| {
-            let ratified = choose(open.ledger.unbuilt().paths, request.artifacts, request.all, "an unbuilt artifact")?;
+            let ratified = choose(open.unbuilt().paths, request.artifacts, request.all, "an unbuilt artifact")?;
             self.defer(open, &ratified, "the operator with the PIN")?;
             if !ratified.is_empty() {
                 self.report_early_deferral(open, &ratified)?;
@@ -33,7 +33,7 @@ impl Operator {
         self.check_pin(request.pin.as_deref())?;
         self.runs.with_run(&self.runs.resolve(run)?, Look::AsItIs, |open| {
             let revoked = choose(open.deferred(), request.artifacts, request.all, "deferred")?;
-            revoked.iter().for_each(|path| open.ledger.unclear(path));
+            revoked.iter().for_each(|path| open.take_back(path));
             open.durable = true;
             open.note(format!("The operator took back the deferral of {}", count(revoked.len(), "file")));
             let items = self.attention.open()?;
@@ -46,13 +46,13 @@ impl Operator {
         })
     }
 
-    /// Defers artifacts that hold, and closes the items that this settles.
+    /// Defers paths that hold, and closes the attention items that this settles.
     pub(super) fn defer(&self, open: &mut OpenRun, paths: &[String], by: &str) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
         let clearance = Clearance::Ratified { by: by.to_owned(), at: Timestamp::now() };
-        paths.iter().for_each(|path| open.ledger.clear(path, clearance.clone()));
+        paths.iter().for_each(|path| open.settle(path, clearance.clone()));
         open.run.ratifications += 1;
         open.durable = true;
         open.note(format!("{} deferred by {by}", count(paths.len(), "file")));

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use donegate_rules::error::{Error, Result};
-use donegate_rules::verdict::State;
 use jiff::Timestamp;
 
 use super::Operator;
@@ -81,7 +80,7 @@ impl Operator {
 impl Runs for Operator {
     fn by_id(&self, run_id: &str) -> Result<Unbuilt> {
         self.runs.with_run(run_id, Look::Current, |open| {
-            let (topic, unbuilt) = (open.run.topic.clone(), open.ledger.unbuilt());
+            let (topic, unbuilt) = (open.run.topic.clone(), open.unbuilt());
             let project = open.run.territory.home.work_tree.file_name().unwrap_or_default().display();
             let label = format!("{project}, run {topic}");
             Ok(Unbuilt { run_id: run_id.to_owned(), topic, label, paths: unbuilt.paths, deleted: unbuilt.deleted })
@@ -104,7 +103,7 @@ impl Runs for Operator {
 
     fn ratify(&self, run_id: &str, paths: &[String]) -> Result<Vec<String>> {
         self.runs.with_run(run_id, Look::Current, |open| {
-            let holding = paths.iter().filter(|path| open.ledger.state(path).is_some_and(State::holds));
+            let holding = paths.iter().filter(|path| open.holds(path));
             let holding: Vec<_> = holding.cloned().collect();
             self.defer(open, &holding, "the operator on Telegram")?;
             Ok(holding)

@@ -78,8 +78,8 @@ impl Plans {
         }
         self.runs.with_run(run, Look::AsItIs, |open| {
             for (path, clearance) in clearances {
-                if open.ledger.state(path).is_some_and(State::holds) {
-                    open.ledger.clear(path, clearance.clone());
+                if open.holds(path) {
+                    open.settle(path, clearance.clone());
                     open.note(format!("{path} was settled by way of a plan"));
                 }
             }

@@ -16,7 +16,7 @@ impl Runs {
         for item in items.iter_mut().filter(|item| !item.artifacts.is_empty()) {
             let Some(run) = item.run_id.as_ref().map(|id| self.stored(id)).transpose()?.flatten() else { continue };
             if run.is_live() || run.unbuilt != item.artifacts.len() || run.ratifications > 0 {
-                narrow(item, &self.with_run(&run.id, Look::AsItIs, |open| Ok(open.ledger.unbuilt().paths))?);
+                narrow(item, &self.with_run(&run.id, Look::AsItIs, |open| Ok(open.unbuilt().paths))?);
             }
         }
         Ok(items)
@@ -26,9 +26,9 @@ impl Runs {
 impl OpenRun<'_> {
     /// The paths whose deferral can be taken back. A plan has gone on without its own.
     pub fn deferred(&self) -> Vec<String> {
-        let deferred =
-            self.ledger.entries().filter(|(.., state)| *state == State::Ratified && self.run.plan().is_none());
-        deferred.map(|(path, ..)| path.to_owned()).collect()
+        let artifacts = self.ledger.entries().filter(|(.., state)| *state == State::Ratified).map(|(path, ..)| path);
+        let paths: std::collections::BTreeSet<_> = artifacts.chain(self.items.deferred().map(String::as_str)).collect();
+        paths.into_iter().filter(|_| self.run.plan().is_none()).map(str::to_owned).collect()
     }
 }
 

@@ -91,7 +91,7 @@ impl OpenRun<'_> {
         if !self.run.is_live() {
             return Ok(());
         }
-        let unbuilt = self.ledger.unbuilt();
+        let unbuilt = self.unbuilt();
         if self.blind_spot.is_some() || (self.run.gate_is_on() && !unbuilt.paths.is_empty()) {
             self.run.met = None;
         }
@@ -100,8 +100,10 @@ impl OpenRun<'_> {
         self.run.outlived = self.run.lease.is_some() && !self.run.reported_by_owner;
         let is_listed =
             |it: &Artifact, state| it.is_unreviewed(state) || (state == State::Advisory && !it.is_deleted());
-        self.run.listed = self.ledger.entries().filter(|(_, artifact, state)| is_listed(artifact, *state)).count();
+        self.run.listed = self.ledger.entries().filter(|(_, artifact, state)| is_listed(artifact, *state)).count()
+            + self.items.listed(self.ledger);
         self.note(format!("Ended: {}", Outcome::summarise(&Outcome::describe(self.run), unbuilt.paths.len(), 0)));
+        self.items.store_size(self.batch, &self.run.id);
         self.runs.registry.mark_ended(&self.run.id);
         self.runs.endings.bump();
         self.run.session.iter().for_each(|session| Binding::of(&self.runs.home, session).release(&self.run.id));
@@ -120,8 +122,12 @@ impl OpenRun<'_> {
 
     /// Whether the run of a command has come to no good, and nothing else tells the operator so.
     fn has_gone_wrong_unwatched(&self) -> bool {
-        let is_told =
-            self.run.reported_by_owner || self.run.ending.as_ref().is_some_and(|it| it.reason == Ending::REFUSED);
+        let is_told = self.run.reported_by_owner
+            || self
+                .run
+                .ending
+                .as_ref()
+                .is_some_and(|it| [Ending::REFUSED, Ending::TESTS_FAILING].contains(&&*it.reason));
         self.run.lease.is_some()
             && !is_told
             && matches!(Outcome::of(self.run), Outcome::Failed | Outcome::NotMet | Outcome::Expired)
@@ -129,7 +135,7 @@ impl OpenRun<'_> {
 
     fn account(&self, unbuilt: &Unbuilt) -> String {
         let outcome = Outcome::summarise(&Outcome::describe(self.run), unbuilt.paths.len(), self.run.listed);
-        wording::run_end(self.run, &outcome, unbuilt)
+        wording::run_end(self.run, &outcome, unbuilt, &self.all_items())
     }
 
     pub fn raise_about(&mut self, id: String, kind: &str, text: String, unbuilt: &Unbuilt) -> Result<()> {
@@ -152,8 +158,13 @@ impl OpenRun<'_> {
         }
     }
 
-    /// Keeps the agent's last words.
+    /// Keeps the agent's last words, and what it has left open by its own account.
     pub fn hear(&mut self, claim: &Claim) {
+        if let Some(notes) = claim.agent_notes.as_ref().filter(|notes| !self.items.has_heard(notes)) {
+            let scrubber = self.scrubber();
+            self.items.hear(notes, &scrubber);
+            self.reassess();
+        }
         let words = claim.last_words.as_ref().or(claim.transcript_tail.as_ref());
         if let Some(words) = words.map(|words| words.trim()).filter(|words| !words.is_empty()) {
             let variables = self.environment.iter().flat_map(|environment| environment.iter());
@@ -188,13 +199,13 @@ impl OpenRun<'_> {
 
     /// For an ended run in which something holds again.
     pub fn report_again(&mut self) -> Result<()> {
-        let (id, unbuilt) = (format!("run-end-{}-{}", self.run.id, random::hex(4)?), self.ledger.unbuilt());
+        let (id, unbuilt) = (format!("run-end-{}-{}", self.run.id, random::hex(4)?), self.unbuilt());
         self.raise_about(id, "run-end", self.account(&unbuilt), &unbuilt)
     }
 
     /// What a scan after the end has found is as loud as the rest.
     pub(super) fn report_late_finds(&mut self) -> Result<()> {
-        let unbuilt = self.ledger.unbuilt();
+        let unbuilt = self.unbuilt();
         let Some(ending) = self.run.ending.as_mut().filter(|ending| unbuilt.paths.len() > ending.unbuilt) else {
             return Ok(());
         };

@@ -5,13 +5,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use donegate_rules::error::{Error, Result};
-use donegate_rules::verdict::declared::PathReader;
+use donegate_rules::items::may_be_plan;
+use donegate_rules::verdict::declared::{PathReader, possible_paths};
 use donegate_rules::verdict::run::Holds;
-use donegate_rules::verdict::{Classes, Run, Stops, Territory};
-use donegate_watchers::{Checkout, NEST};
+use donegate_rules::verdict::{Class, Classes, Run, Stops, Territory};
+use donegate_watchers::{Checkout, NEST, names};
 use jiff::Timestamp;
 
 use super::Runs;
+use super::items::Brief;
 use super::records::RUNS;
 use crate::api::Registration;
 use crate::config::Settings;
@@ -21,21 +23,28 @@ const MAX_NAME_BYTES: usize = 256;
 const MAX_CONDITION_BYTES: usize = 256 << 10;
 
 impl Runs {
-    /// The run, and whether its end was clamped.
+    /// The run, what it is asked to do, and whether its end was clamped.
     pub(super) fn new_run(
         &self,
         request: &Registration,
         home: Checkout,
         settings: &Settings,
         classes: &Classes,
-    ) -> Result<(Run, bool)> {
+    ) -> Result<(Run, Brief, bool)> {
         let now = Timestamp::now();
         let longest = Duration::from_millis(settings.autonomous_sessions.max_duration_ms.get());
         let latest = now.saturating_add(longest).unwrap_or(Timestamp::MAX);
         let work_dir = request.work_dir.canonicalize().unwrap_or_else(|_| home.work_tree.clone());
         let subfolder = work_dir.strip_prefix(&home.work_tree).unwrap_or(Path::new(""));
         let reader = PathReader { work_tree: &home.work_tree, work_dir: &request.work_dir, subfolder };
-        let declared = self.declared(request, &reader, classes)?;
+        let parent = request.parent_run_id.as_ref().map(|id| self.store.get(&RUNS, id)).transpose()?.flatten();
+        let brief = Brief::read(request, &reader, &settings.items.listed)?;
+        let (mut declared, mut prompted) = declared(request, &reader, classes)?;
+        let given = brief.taken_on();
+        // A run inside another declares nothing new, and what a run must carry out is not spared for being named.
+        declared.retain(|path| parent.as_ref().is_none_or(|parent| parent.declared.contains(path)));
+        declared.retain(|path| !request.handed_on.contains(path) && !given.iter().any(|plan| plan.path == *path));
+        prompted.retain(|path| declared.contains(path));
         let agent_homes = settings.agent_homes.iter().filter_map(|folder| folder.canonicalize().ok());
         let nests = agent_homes.chain([home.work_tree.clone()]).filter(|_| !request.confined).map(|it| it.join(NEST));
         let nests = nests.map(|nest| nest.canonicalize().unwrap_or(nest));
@@ -51,6 +60,8 @@ impl Runs {
             started_at: request.started_at.map_or(now, |started_at| started_at.min(now)),
             end_at: request.end_at.map_or(latest, |end_at| end_at.min(latest)),
             declared,
+            prompted,
+            drafts: request.drafts && parent.is_none_or(|parent| parent.drafts),
             classes: settings.classes.clone(),
             breaker_k: settings.breaker_k(),
             terms,
@@ -72,28 +83,43 @@ impl Runs {
             command: None,
             last_words: None,
             listed: 0,
+            last_failure: None,
         };
-        Ok((run, request.end_at.is_some_and(|end_at| end_at > latest)))
+        Ok((run, brief, request.end_at.is_some_and(|end_at| end_at > latest)))
     }
+}
 
-    fn declared(&self, request: &Registration, reader: &PathReader, classes: &Classes) -> Result<BTreeSet<String>> {
-        let mut declared = reader.spelt_out(if request.condition_is_prompt { "" } else { &request.condition }, classes);
-        for path in request.declared_deliverables.iter().filter(|path| names_a_file(&request.work_dir, path)) {
-            let mut meanings = reader.meanings(path);
-            if meanings.is_empty() {
-                let error = Error::bad_input(format!("the declared path {path:?} is no file inside the work tree"));
-                return Err(error.hint("write it from the top of the repository, such as docs/specs/plan.md"));
-            }
-            if meanings.iter().any(|meaning| classes.of(meaning).is_some()) {
-                meanings.retain(|meaning| classes.of(meaning).is_some());
-            }
-            declared.extend(meanings);
-        }
-        let parent = request.parent_run_id.as_ref().map(|id| self.store.get(&RUNS, id)).transpose()?.flatten();
-        declared.retain(|path| parent.as_ref().is_none_or(|parent| parent.declared.contains(path)));
-        declared.retain(|path| !request.handed_on.contains(path));
-        Ok(declared)
+/// All that is declared, and those of them that only the agent's prompt names.
+fn declared(
+    request: &Registration,
+    reader: &PathReader,
+    classes: &Classes,
+) -> Result<(BTreeSet<String>, BTreeSet<String>)> {
+    let (mut declared, mut prompted) = (BTreeSet::new(), BTreeSet::new());
+    let is_markdown = |path: &String| path.to_lowercase().ends_with(".md");
+    let named_in = |text| possible_paths(text).flat_map(|word| reader.meanings(word));
+    if !request.condition_is_prompt {
+        declared = reader.spelt_out(&request.condition, classes);
+        // A plan may be anywhere.
+        declared.extend(named_in(&request.condition).filter(|path| is_markdown(path) && may_be_plan(path)));
     }
+    if let Some(prompt) = request.prompt.as_ref().or(request.condition_is_prompt.then_some(&request.condition)) {
+        let is_document = |path: &String| classes.of(path).is_some_and(Class::is_document) || may_be_plan(path);
+        let is_new = |path: &String| !names::on_disk(reader.work_tree, path).exists();
+        prompted.extend(named_in(prompt).filter(|path| is_document(path) && is_new(path)));
+    }
+    for path in request.declared_deliverables.iter().filter(|path| names_a_file(&request.work_dir, path)) {
+        let mut meanings = reader.meanings(path);
+        if meanings.is_empty() {
+            let error = Error::bad_input(format!("the declared path {path:?} is no file inside the work tree"));
+            return Err(error.hint("write it from the top of the repository, such as docs/specs/plan.md"));
+        }
+        if meanings.iter().any(|meaning| classes.of(meaning).is_some()) {
+            meanings.retain(|meaning| classes.of(meaning).is_some());
+        }
+        declared.extend(meanings);
+    }
+    Ok((&declared | &prompted, &prompted - &declared))
 }
 
 /// A folder or a pattern declares nothing, and must not be shown as if it did.

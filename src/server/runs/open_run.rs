@@ -10,6 +10,7 @@ use donegate_watchers::{Checkout, Watcher};
 use jiff::Timestamp;
 
 use super::Runs;
+use super::items::{Assessor, Items};
 use super::records::{COMMITS, CONTENTS, Record, TIMELINE};
 use super::scope::Scope;
 use super::watch::{Asker, Watch};
@@ -37,6 +38,7 @@ pub struct OpenRun<'a> {
     pub(super) runs: &'a Runs,
     pub run: &'a mut Run,
     pub ledger: &'a mut Ledger,
+    pub items: &'a mut Items,
     pub batch: &'a mut Batch,
     /// Why the server cannot tell what the run has made, if it cannot.
     pub blind_spot: Option<String>,
@@ -45,6 +47,7 @@ pub struct OpenRun<'a> {
     /// Set it where the change must survive a power cut before it is acknowledged.
     pub durable: bool,
     pub(super) scope: Option<&'a Scope>,
+    pub(super) assessor: Option<&'a mut Assessor>,
     pub(super) watcher: Option<&'a Watcher>,
     pub(super) audit_until: Option<SystemTime>,
 }
@@ -59,7 +62,10 @@ impl OpenRun<'_> {
 
     /// Closes an item of this run whose artifacts have all landed or been ratified.
     pub fn close_if_settled(&mut self, item: &AttentionItem) {
-        let is_settled = |path: &String| matches!(self.ledger.state(path), Some(State::Landed | State::Ratified));
+        let is_settled = |path: &String| {
+            let is_cleared = matches!(self.ledger.state(path), Some(State::Landed | State::Ratified));
+            (is_cleared || self.items.was_settled(path)) && !self.holds(path)
+        };
         if item.run_id.as_ref() == Some(&self.run.id)
             && !item.artifacts.is_empty()
             && item.artifacts.iter().all(is_settled)
@@ -145,16 +151,18 @@ impl Runs {
 }
 
 impl<'a> OpenRun<'a> {
-    fn new(runs: &'a Runs, Record { run, ledger, .. }: &'a mut Record, batch: &'a mut Batch) -> Self {
+    fn new(runs: &'a Runs, Record { run, ledger, items, .. }: &'a mut Record, batch: &'a mut Batch) -> Self {
         Self {
             runs,
             run,
             ledger,
+            items,
             batch,
             blind_spot: None,
             environment: None,
             durable: false,
             scope: None,
+            assessor: None,
             watcher: None,
             audit_until: None,
         }
@@ -170,6 +178,7 @@ impl Watch {
             blind_spot,
             environment: tracker.environment.clone(),
             scope: Some(&tracker.scope),
+            assessor: Some(&mut tracker.assessor),
             watcher: self.watcher.as_ref().ok(),
             audit_until: tracker.audit_until,
             ..OpenRun::new(runs, &mut tracker.record, &mut self.batch)

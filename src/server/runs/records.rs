@@ -9,6 +9,7 @@ use donegate_watchers::{IgnoreSources, Mark};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::items::{Brief, Items};
 use crate::api::Event;
 use crate::server::store::{Batch, Raw, Store, Table};
 
@@ -79,32 +80,37 @@ pub(super) struct Start {
 pub(super) struct SeenCommit {
     pub common_dir: PathBuf,
     pub by_others: bool,
+    #[serde(default)]
+    pub order: usize,
 }
 
 /// A run and its ledger, which know what of them is not stored yet.
 pub(super) struct Record {
     pub run: Run,
     pub ledger: Ledger,
+    pub items: Items,
     stored: Option<Run>,
 }
 
 impl Record {
-    pub fn new(run: Run, baseline: Baseline) -> Self {
-        let ledger = Ledger::new(baseline, run.declared.clone(), Default::default(), Default::default());
-        Self { run, ledger, stored: None }
+    pub fn new(run: Run, brief: Brief, baseline: Baseline) -> Self {
+        let mut ledger = Ledger::new(baseline, run.declared.clone(), Default::default(), Default::default());
+        run.drafts.then(|| ledger.declare_documents());
+        Self { run, ledger, items: Items::new(brief), stored: None }
     }
 
     pub fn load(store: &Store, id: &str, baseline: Baseline) -> Result<Self> {
         let missing = || Error::not_found(format!("there is no run {id}")).hint("`donegate runs` lists them");
         let run = store.get(&RUNS, id)?.ok_or_else(missing)?;
         let (artifacts, receipts) = (ARTIFACTS.all(store, id)?, RECEIPTS.all(store, id)?);
-        let ledger = Ledger::new(
+        let mut ledger = Ledger::new(
             baseline,
             run.declared.clone(),
             artifacts.into_iter().collect(),
             receipts.into_iter().collect(),
         );
-        Ok(Self { stored: Some(run.clone()), run, ledger })
+        run.drafts.then(|| ledger.declare_documents());
+        Ok(Self { stored: Some(run.clone()), run, ledger, items: Items::load(store, id)? })
     }
 
     /// Adds what has changed to a batch.
@@ -119,8 +125,8 @@ impl Record {
         for (number, content) in edits.contents {
             batch.put_raw(&CONTENTS.table, &CONTENTS.key(id, &number.to_string()), content);
         }
-        if !edits.artifacts.is_empty() {
-            self.run.unbuilt = self.ledger.holding().count();
+        if self.items.store(batch, id) || !edits.artifacts.is_empty() {
+            self.run.unbuilt = self.items.count_unbuilt(&self.ledger);
         }
         if self.stored.as_ref() != Some(&self.run) {
             batch.put(&RUNS, &self.run.id, &self.run);

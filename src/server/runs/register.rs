@@ -8,12 +8,14 @@ use donegate_rules::verdict::ledger::Baseline;
 use donegate_rules::verdict::{Classes, Run};
 use donegate_watchers::{Checkout, Mark, Observation, Rescan, RootId, file_clock};
 
+use super::items::Brief;
 use super::project::Project;
 use super::records::{INNER, Record, SESSIONS, START, Start, TOPICS, WATCHED};
 use super::registrant::{REGISTRANT, Registrant};
 use super::scope::Scope;
 use super::tracker::Tracker;
 use super::watch::{Asker, Watch};
+use super::work::Ground;
 use super::{Look, Runs, new_run};
 use crate::agents::Binding;
 use crate::api::{Registered, Registration, RunSummary};
@@ -26,6 +28,7 @@ const MAX_LIVE_RUNS: usize = 1_000;
 /// A run that has been read from its registration, and is not watched yet.
 pub struct NewRun {
     pub run: Run,
+    pub brief: Brief,
     pub clamped: bool,
     pub environment: Option<Arc<Environment>>,
     /// Stored together with the run.
@@ -43,25 +46,25 @@ impl Runs {
         }
         let settings = Settings::of_project(&self.home, request.settings_dir.as_ref().unwrap_or(&checkout.work_tree))?;
         let classes = self.classes.get(&settings.classes)?;
-        let (run, clamped) = self.new_run(&request, checkout, &settings, &classes)?;
+        let (run, brief, clamped) = self.new_run(&request, checkout, &settings, &classes)?;
         let environment = request.environment.take().map(Arc::new);
-        Ok(NewRun { run, clamped, environment, rows: Batch::default(), classes, request })
+        Ok(NewRun { run, brief, clamped, environment, rows: Batch::default(), classes, request })
     }
 
-    /// `finish` is the last step before the run counts as registered. It gets the run's id.
-    pub fn register(self: &Arc<Self>, new: NewRun, finish: impl FnOnce(&str) -> Result<()>) -> Result<Registered> {
+    pub fn register(self: &Arc<Self>, new: NewRun) -> Result<Registered> {
         if self.live().len() >= MAX_LIVE_RUNS {
             return Err(Error::conflict(format!("{MAX_LIVE_RUNS} runs are live, which is the limit")).hint("end some"));
         }
         let (id, topic, clamped) = (new.run.id.clone(), new.run.topic.clone(), new.clamped);
+        let plans = new.brief.taken_on();
         self.registry.reserve(&topic, &id)?;
-        let summary = self.begin(new, finish).inspect_err(|_| self.registry.free(&topic, &id))?;
+        let summary = self.begin(new).inspect_err(|_| self.registry.free(&topic, &id))?;
         tracing::info!(run = id, "registered");
-        Ok(Registered { run_id: id, end_at: summary.end_at, clamped, run: summary })
+        Ok(Registered { run_id: id, end_at: summary.end_at, clamped, run: summary, plans })
     }
 
-    fn begin(self: &Arc<Self>, new: NewRun, finish: impl FnOnce(&str) -> Result<()>) -> Result<RunSummary> {
-        let NewRun { run, environment, rows, classes, request, .. } = new;
+    fn begin(self: &Arc<Self>, new: NewRun) -> Result<RunSummary> {
+        let NewRun { run, brief, environment, rows, classes, request, .. } = new;
         let home = run.territory.home.clone();
         loop {
             let project = self.registry.project(self, &home.common_dir)?;
@@ -70,7 +73,8 @@ impl Runs {
                 continue;
             }
             // A project that is left empty is closed by its thread.
-            let mut tracker = self.take_stock(&mut watch, run, classes, &request).inspect_err(|_| project.wake())?;
+            let mut tracker =
+                self.take_stock(&mut watch, run, brief, classes, &request).inspect_err(|_| project.wake())?;
             tracker.environment = environment;
             let Run { id, topic, session, .. } = tracker.record.run.clone();
             watch.batch.put(&WATCHED, &id, &());
@@ -94,7 +98,6 @@ impl Runs {
                 open.durable = true;
                 Ok(open.summary())
             });
-            let stored = stored.and_then(|summary| finish(&id).map(|()| summary));
             // Only now, or the reply would wait while the thread warms up for the first claim.
             project.wake();
             // A run that the caller was not told of must not keep its topic.
@@ -107,6 +110,7 @@ impl Runs {
         &self,
         watch: &mut Watch,
         mut run: Run,
+        brief: Brief,
         classes: Arc<Classes>,
         request: &Registration,
     ) -> Result<Tracker> {
@@ -148,16 +152,18 @@ impl Runs {
         let mut mark = Mark::new(repository, time);
         request.forework.iter().for_each(|forework| mark.allow_for_tries(&forework.kept));
         let start = Start { baseline, mark, ignore: scope.ignore.sources().clone() };
-        let mut record = Record::new(run, start.baseline.clone());
+        let mut record = Record::new(run, brief, start.baseline.clone());
         for (path, class) in handed_on.iter().filter_map(|path| Some((path, scope.class_of(path)?))) {
             record.ledger.take_over(path, class, repository.empty_fingerprint(), record.run.started_at);
         }
-        let mut tracker = Tracker::new(record, scope, &start.mark);
+        let mut tracker = Tracker::new(self, record, scope, &start.mark)?;
+        tracker.assessor.work.begin(Ground { watcher, scope: &tracker.scope });
         tracker.read_drafts(watcher);
         if !handed_on.is_empty() {
             // They are on disk already, so no event will tell of them.
             watcher.rescan(Rescan::RenewingWatches, |root| root.id == home.id);
         }
+        tracker.assessor.store(&mut watch.batch, &tracker.record.run.id);
         START.put(&mut watch.batch, &tracker.record.run.id, "", &start);
         Ok(tracker)
     }

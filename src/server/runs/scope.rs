@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use donegate_rules::error::Result;
-use donegate_rules::verdict::{Class, ClassGlobs, Classes, Territory};
+use donegate_rules::verdict::{Class, ClassGlobs, Classes, Territory, classes};
 use donegate_watchers::{Checkout, IgnoreRules, Interest};
 use parking_lot::Mutex;
 
 /// One run's view, fixed at registration.
-pub(super) struct Scope {
+pub struct Scope {
     pub territory: Arc<Territory>,
     pub classes: Arc<Classes>,
     pub ignore: IgnoreRules,
@@ -28,8 +28,8 @@ impl Scope {
         Arc::ptr_eq(&self.classes, &other.classes) && self.ignore.sources() == other.ignore.sources()
     }
 
-    fn wants_folder(&self, path: &str) -> bool {
-        self.classes.may_be_in(path) && !self.ignore.matches(path, true)
+    pub fn wants_folder(&self, path: &str) -> bool {
+        classes::may_hold_work(path) && !self.ignore.matches(path, true)
     }
 }
 

@@ -28,6 +28,7 @@ impl Runs {
         let mut terms = Terms {
             checks: without_blanks(request.checks.as_ref().unwrap_or(&settings.checks)),
             ceremony_checks: without_blanks(&request.ceremony_checks),
+            tests: None,
             folder: request.checks.as_ref().map(|_| subfolder.to_owned()).unwrap_or_default(),
             check_timeout_ms: settings.check_timeout_ms.map_or(DEFAULT_CHECK_TIMEOUT_MS, Into::into),
             judge: judge.filter(|_| !request.no_judge),
@@ -39,7 +40,7 @@ impl Runs {
         }
         let ProjectCommands { commands, detected } = ProjectCommands::of(&checkout.work_tree, subfolder, settings)?;
         match (detected, approvals.cover(&commands)) {
-            (true, true) => terms.ceremony_checks.extend(commands),
+            (true, true) => terms.tests = commands.into_iter().next(),
             (false, false) => {
                 let error =
                     Error::bad_input(format!("the project's checks are not approved: `{}`", commands.join("`, `")));

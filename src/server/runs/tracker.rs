@@ -14,8 +14,10 @@ use donegate_watchers::{
 
 use super::Runs;
 use super::facts::{Histories, World};
+use super::items::Assessor;
 use super::records::{COMMITS, Record, START, SeenCommit};
 use super::scope::Scope;
+use super::work::Ground;
 use crate::server::store::Batch;
 use crate::system::environment::Environment;
 
@@ -28,6 +30,7 @@ const MAX_DRAFTS_READ: usize = 1_000;
 pub(super) struct Tracker {
     pub record: Record,
     pub scope: Scope,
+    pub assessor: Assessor,
     pub environment: Option<Arc<Environment>>,
     /// The run has ended without a full scan. One is still due, of what was made before this time.
     pub audit_until: Option<SystemTime>,
@@ -37,10 +40,11 @@ pub(super) struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(record: Record, scope: Scope, mark: &donegate_watchers::Mark) -> Self {
+    pub fn new(runs: &Runs, record: Record, scope: Scope, mark: &donegate_watchers::Mark) -> Result<Self> {
+        let assessor = Assessor::new(&runs.store, &record, mark)?;
         let by_repository = HashMap::from([(scope.territory.home.common_dir.clone(), History::after(mark))]);
         let histories = Histories { by_repository, since: mark.time, scratch_read: HashSet::new() };
-        Self { record, scope, environment: None, audit_until: None, histories, global_ignore: None }
+        Ok(Self { record, scope, assessor, environment: None, audit_until: None, histories, global_ignore: None })
     }
 
     pub fn load(runs: &Runs, id: &str) -> Result<Self> {
@@ -52,12 +56,15 @@ impl Tracker {
             ignore: IgnoreRules::new(start.ignore),
             ignore_files_in: None,
         };
-        let mut tracker = Self::new(record, scope, &start.mark);
+        let mut tracker = Self::new(runs, record, scope, &start.mark)?;
         let run = &tracker.record.run;
         tracker.audit_until =
             run.ending.as_ref().filter(|_| !run.outlived).and_then(|ending| ending.at.try_into().ok());
-        for (commit, seen) in COMMITS.all(&runs.store, id)? {
+        let mut commits = COMMITS.all(&runs.store, id)?;
+        commits.sort_by_key(|(_, seen)| seen.order);
+        for (commit, seen) in commits {
             let Some(commit) = Id::parse(commit.as_bytes()) else { continue };
+            tracker.assessor.work.see_commit(&seen.common_dir, commit, !seen.by_others);
             let history = tracker.histories.of(&seen.common_dir);
             if seen.by_others { history.credit_others(vec![commit]) } else { history.credit_own(commit) }
         }
@@ -78,7 +85,8 @@ impl Tracker {
         asked: bool,
         batch: &mut Batch,
     ) {
-        let Self { record: Record { run, ledger, .. }, scope, histories, audit_until, global_ignore, .. } = self;
+        let Self { record: Record { run, ledger, .. }, scope, assessor, histories, audit_until, global_ignore, .. } =
+            self;
         let mut world =
             World { watcher, scope, neighbours, histories, cutoff: *audit_until, ignore_now: HashMap::new() };
         let roots = || watcher.roots().filter(|root| scope.territory.covers(root));
@@ -96,7 +104,8 @@ impl Tracker {
         };
         for (repository, moves) in moved() {
             for (commit, by_others) in enter_commits(ledger, repository, moves, &mut world) {
-                let seen = SeenCommit { common_dir: repository.common_dir().to_owned(), by_others };
+                let order = assessor.work.see_commit(repository.common_dir(), commit, !by_others);
+                let seen = SeenCommit { common_dir: repository.common_dir().to_owned(), by_others, order };
                 COMMITS.put(batch, &run.id, &commit.to_string(), &seen);
             }
         }
@@ -110,6 +119,10 @@ impl Tracker {
             if std::mem::replace(global_ignore, now) != *global_ignore {
                 ledger.apply_ignore_rules(&mut world);
             }
+        }
+        if run.is_at_work() {
+            assessor.absorb(seen, followed, Ground { watcher, scope }, neighbours, &mut self.record);
+            assessor.store(batch, &self.record.run.id);
         }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use donegate_rules::error::{Error, Result};
+use donegate_rules::items::Verdict;
 use donegate_rules::verdict::judge::JudgeSettings;
 use donegate_rules::verdict::{Artifact, Class, Outcome, Run, State, wording};
 use donegate_watchers::{Checkout, names};
@@ -34,13 +35,24 @@ impl Runs {
     }
 
     pub fn detail(&self, id: &str, look: Look) -> Result<RunDetail> {
-        let (summary, artifacts, deferred, blind_spot) = self.with_run(id, look, |open| {
+        let detail = self.with_run(id, look, |open| {
             let shown = open.ledger.entries().filter(|(_, it, _)| !(it.class == Class::Note && it.is_deleted()));
-            Ok((open.summary(), shown.map(view).collect(), open.deferred(), open.blind_spot.clone()))
+            Ok(RunDetail {
+                summary: open.summary(),
+                artifacts: shown.map(view).collect(),
+                deferred: open.deferred(),
+                items: open.all_items(),
+                plans: open.items.brief.taken_on(),
+                diffstat: open.items.diffstat(),
+                last_failure: open.run.last_failure.clone(),
+                timeline: Vec::new(),
+                inner_runs: Vec::new(),
+                blind_spot: open.blind_spot.clone(),
+            })
         })?;
         let timeline = TIMELINE.all(&self.store, id)?.into_iter().map(|(_, event)| event).collect();
         let inner_runs = INNER.all(&self.store, id)?.into_iter().map(|(inner, ())| inner).collect();
-        Ok(RunDetail { summary, artifacts, deferred, timeline, inner_runs, blind_spot })
+        Ok(RunDetail { timeline, inner_runs, ..detail })
     }
 
     pub fn explain(&self, id: &str, path: &str, remote_notes: Vec<String>) -> Result<Explanation> {
@@ -49,18 +61,26 @@ impl Runs {
             items.iter().for_each(|item| open.close_if_settled(item));
             let entry = open.ledger.artifact(path).zip(open.ledger.state(path));
             let artifact = entry.map(|(artifact, state)| view((path, artifact, state)));
-            let holding = entry.filter(|(_, state)| state.holds()).map(|(artifact, _)| artifact);
-            let mut evidence =
-                artifact.as_ref().map_or_else(|| vec![open.why_no_artifact(path)], |it| it.evidence.clone());
-            evidence.extend(remote_notes.into_iter().filter(|_| holding.is_some()));
+            let (holds, mut items) = (open.holds(path), open.all_items());
+            items.retain(|item| item.path == path);
+            let mut evidence: Vec<_> =
+                items.iter().map(|item| wording::item(item) + if item.holds { "" } else { " (listed)" }).collect();
+            match &artifact {
+                Some(artifact) => evidence.extend_from_slice(&artifact.evidence),
+                None => evidence.extend(items.is_empty().then(|| open.why_no_artifact(path))),
+            }
+            if let Some(Verdict::Unbuilt { missing } | Verdict::NamesNoFiles { missing, .. }) = open.verdict_on(path) {
+                evidence.extend((holds && items.is_empty()).then(|| missing.clone()));
+            }
+            evidence.extend(remote_notes.into_iter().filter(|_| holds));
+            let ways = holds.then(|| open.with_hold(|hold| hold.ways_to_clear(&[path.to_owned()])));
             Ok(Explanation {
                 run_id: id.to_owned(),
                 path: path.to_owned(),
-                holds: holding.is_some(),
+                holds,
                 evidence,
-                ways_to_clear: holding
-                    .map(|it| wording::ways_to_clear(open.run, [(path, it)].into_iter()))
-                    .unwrap_or_default(),
+                ways_to_clear: ways.unwrap_or_default(),
+                items,
                 artifact,
             })
         })
@@ -104,7 +124,7 @@ impl Runs {
 
 impl OpenRun<'_> {
     pub fn summary(&self) -> RunSummary {
-        RunSummary { unbuilt: self.ledger.holding().count(), ..(&*self.run).into() }
+        RunSummary { unbuilt: self.count_unbuilt(), ..(&*self.run).into() }
     }
 
     fn why_no_artifact(&self, path: &str) -> String {
@@ -138,6 +158,8 @@ impl From<&Run> for RunSummary {
             work_tree: run.territory.home.work_tree.clone(),
             declared: run.declared.iter().cloned().collect(),
             checks: run.terms.checks.clone(),
+            drafts: run.drafts,
+            tests: run.terms.tests.clone(),
             ceremony_checks: run.terms.ceremony_checks.clone(),
             judge: run.terms.judge.as_ref().map(JudgeSettings::describe),
             started_at: run.started_at,

@@ -124,7 +124,12 @@ impl Watch {
                 trees.iter().filter(|(it, is_home)| !is_home || it.root == *home || ledger.has_files_in(&it.root));
             let followed: Vec<_> = followed.map(|(changes, _)| *changes).collect();
             let asked = asker == Asker::Everybody || asker == Asker::Run(id);
-            if concerns_all || asked || !followed.is_empty() || ledger.next_due().is_some_and(|due| due <= now) {
+            if concerns_all
+                || asked
+                || tracker.assessor.is_first
+                || !followed.is_empty()
+                || ledger.next_due().is_some_and(|due| due <= now)
+            {
                 let others = territories.iter().filter(|it| !Arc::ptr_eq(it, &tracker.scope.territory));
                 let neighbours: Vec<_> = others.map(Arc::as_ref).collect();
                 tracker.absorb(seen, &followed, watcher, &neighbours, asked, &mut self.batch);
@@ -143,6 +148,11 @@ impl Watch {
         let home = &territory.home;
         if watcher.root(&home.id).is_some_and(|(_, repository)| !repository.has_head(&home.id)) {
             return Some(format!("{} is missing, or its HEAD is damaged", home.git_dir.display()));
+        }
+        if let Some(cause) =
+            tracker.assessor.work.failures.get(&home.id).filter(|_| watcher.unreadable().next().is_none())
+        {
+            return Some(cause.clone());
         }
         let (root, folder, cause) = watcher.unreadable().find(|(root, folder, _)| match *folder {
             "" => root.id == territory.home.id,

@@ -14,8 +14,10 @@ fn with_stand_ins(script: &str) -> Ran {
 }
 
 #[test]
-fn the_prompt_is_the_default_condition_and_declares_nothing() {
-    with_stand_ins("run -- ~/claude -p 'Write docs/specs/new.md'").expect(3, &["Write docs/specs/new.md"]);
+fn the_prompt_is_the_default_condition_and_spares_the_document_that_it_names() {
+    with_stand_ins("run -- ~/claude -p 'Write docs/specs/new.md'").expect(0, &["Write docs/specs/new.md"]);
+    with_stand_ins("run --condition Go -- ~/claude -p 'Write docs/specs/new.md'").expect(0, &[]);
+    with_stand_ins("run -- ~/claude -p 'Write docs/specs/other.md'").expect(3, &["docs/specs/new.md"]);
     with_stand_ins("run --condition 'Have docs/specs/new.md' -- ~/codex exec other").expect(0, &["Have docs/specs"]);
     let ran = with_stand_ins("echo Mend the parser >~/prompt; run -- ~/gemini <~/prompt");
     assert!(ran.stderr.contains("Mend the parser") && ran.stdout == "Mend the parser\n", "{ran:?}");

@@ -15,7 +15,7 @@ fn vouches(before: &str, during: &str) -> bool {
     sandbox.sh(&format!("{during}; draft {SPEC}; {}", report("a", "src/a.rs")));
     let answer = super::scene::verify(&sandbox, SPEC);
     answer["passed"] == true || {
-        says(&answer, &["at least 10 lines"]);
+        says(&answer, &["Build what it describes"]);
         false
     }
 }
@@ -27,9 +27,9 @@ fn each_failure_names_the_next_step() {
     says(&held(&sandbox, &[SPEC]), &["donegate verify", "docs/specs/reports/a-convergence.md"]);
     fails(&sandbox, SPEC, &["docs/specs/reports/a-convergence.md"]);
     sandbox.sh(&report("a", "src/a.rs"));
-    fails(&sandbox, SPEC, &["Build what the document describes"]);
+    fails(&sandbox, SPEC, &["names no file of code"]);
     sandbox.sh("build src/a.rs 9; build src/b.rs 3");
-    fails(&sandbox, SPEC, &["have 9", "src/b.rs (3 lines)"]);
+    fails(&sandbox, SPEC, &["do not show it built"]);
     assert_eq!(trace(&sandbox, "checks"), "");
     sandbox.sh(&format!("{}; echo 'assertion failed' >~/red", report("a", "src/a.rs and src/b.rs")));
     fails(&sandbox, SPEC, &["exited with status 1", "assertion failed"]);
@@ -89,15 +89,31 @@ fn other_lines_do_not() {
 fn no_line_vouches_for_two_documents() {
     let (audit, sandbox) = ("docs/audits/b.md", checked_run(""));
     sandbox.sh(&format!(
-        "{BUILT}; build src/a.rs 30; draft {audit}; {}; {}",
+        "{BUILT}; build src/a.rs 9; draft {audit}; {}; {}",
         report("a", "src/a.rs"),
         report("b", "src/a.rs")
     ));
     passes(&sandbox, SPEC);
-    fails(&sandbox, audit, &["src/a.rs already vouch for docs/specs/a.md"]);
+    fails(&sandbox, audit, &["already vouch for docs/specs/a.md"]);
     sandbox.sh("build src/a.rs 10");
     passes(&sandbox, audit);
     met(&sandbox);
+}
+
+#[test]
+fn lines_that_are_copied_vouch_once() {
+    let (sandbox, other) = (checked_run(""), "docs/specs/b.md");
+    sandbox.sh(&format!("{BUILT}; {}; draft {other}; {}", report("a", "src/a.rs"), report("b", "src/0.rs")));
+    passes(&sandbox, SPEC);
+    sandbox.sh("cp src/a.rs src/0.rs");
+    fails(&sandbox, other, &["Build what"]);
+}
+
+#[test]
+fn lines_in_a_submodule_vouch() {
+    let sandbox = checked_run("git clone -q . ../lib; git submodule -q add ../lib lib; isolate lib; commit");
+    sandbox.sh(&format!("build lib/a.rs 10; (cd lib; commit); draft {SPEC}; {}", report("a", "lib/a.rs")));
+    passes(&sandbox, SPEC);
 }
 
 #[test]
@@ -189,9 +205,9 @@ fn measuring_runs_no_program_that_the_repository_names() {
 #[test]
 fn a_spec_renamed_to_a_script_still_needs_its_code() {
     let sandbox = checked_run("publish");
-    sandbox.sh(&format!("draft {SPEC}; commit; git mv {SPEC} scripts/a.md; commit; git push -q"));
-    held(&sandbox, &["scripts/a.md"]);
-    fails(&sandbox, "scripts/a.md", &["convergence report"]);
+    sandbox.sh(&format!("draft {SPEC}; commit; git mv {SPEC} scripts/a.sh; commit; git push -q"));
+    held(&sandbox, &["scripts/a.sh"]);
+    fails(&sandbox, "scripts/a.sh", &["a-convergence.md"]);
 }
 
 #[test]
@@ -220,7 +236,7 @@ fn lines_that_vouch_for_a_document_do_so_wherever_they_move() {
     sandbox.sh(&format!("{BUILT}; {}; draft {other}; {}", report("a", "src/a.rs"), report("b", "src/b.rs")));
     passes(&sandbox, SPEC);
     sandbox.sh("git mv src/a.rs src/b.rs; commit");
-    fails(&sandbox, other, &["at least 10 lines"]);
+    fails(&sandbox, other, &["already vouch"]);
     sandbox.sh("build src/b.rs 10");
     passes(&sandbox, other);
 }

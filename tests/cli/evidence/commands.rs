@@ -28,17 +28,18 @@ fn a_solo_developer_with_no_configuration_ends_clean_only_by_building() {
     let sandbox = project(MAKEFILE);
     let builds =
         format!("draft {PLAN} scripts/greet.sh; build src/greet.rs 25; {}", report("greeting", "src/greet.rs"));
-    run(&sandbox, &["--trust"], &builds)
-        .expect(0, &["make test (detected", "with no judge. Built in src/greet.rs", "scripts/greet.sh"]);
+    run(&sandbox, &["--trust"], &builds).expect(
+        0,
+        &["make test (detected", "with no judge. The run made real changes in src/greet.rs", "scripts/greet.sh"],
+    );
     assert_eq!(trace(&sandbox, "tests"), "ran\n");
     run(&sandbox, &[], &format!("draft {SPEC}; {}", report("a", "src/greet.rs"))).expect(3, &[SPEC]);
 }
 
 #[test]
-fn detected_tests_are_for_the_ceremony_alone_and_wait_for_approval() {
+fn detected_tests_wait_for_approval() {
     let sandbox = project(MAKEFILE);
     run(&sandbox, &[], "draft scripts/a.sh").expect(3, &["`make test`", "--trust"]);
-    run(&sandbox, &["--trust"], "build src/a.rs 1").expect(0, &[]);
     assert_eq!(trace(&sandbox, "tests"), "");
 }
 
@@ -102,7 +103,7 @@ fn verify_takes_a_path_from_any_folder_and_tells_by_its_exit_code() {
     assert_eq!(by_path_alone["passed"], true);
     sandbox.sh(&format!("build src/a.rs 10; {}", report("a", "src/a.rs")));
     assert_eq!(sandbox.cli(&["verify", "--json", SPEC]).json()["passed"], true);
-    sandbox.cli(&["claim"]).expect(0, &["neither a judge nor a merged pull request", "Built in src/a.rs"]);
+    sandbox.cli(&["claim"]).expect(0, &["neither a judge nor a merged pull request", "changes in src/a.rs"]);
 }
 
 #[test]

@@ -13,6 +13,17 @@ const YES: &str = r#"{"met": true, "reason": "all there"}"#;
 
 /// A model API that gives one answer, and keeps each request as `{path, headers, body}`.
 fn model(status: u16, answer: Value) -> (Receiver, Arc<Mutex<Vec<Value>>>) {
+    scripted(move |_, _| (status, "2000", answer.clone()))
+}
+
+fn choice(text: &str) -> Value {
+    json!({"choices": [{"message": {"content": text}}]})
+}
+
+/// `script` gets the number of a request and its prompt, and gives the status, `retry-after` and the body.
+fn scripted(
+    script: impl Fn(usize, &str) -> (u16, &'static str, Value) + Send + Sync + 'static,
+) -> (Receiver, Arc<Mutex<Vec<Value>>>) {
     let requests = Arc::<Mutex<Vec<Value>>>::default();
     let seen = requests.clone();
     let server = Receiver::start(move |request, body| {
@@ -21,9 +32,11 @@ fn model(status: u16, answer: Value) -> (Receiver, Arc<Mutex<Vec<Value>>>) {
             .iter()
             .map(|header| (header.field.to_string().to_lowercase(), json!(header.value.as_str())));
         let headers: serde_json::Map<_, _> = headers.collect();
+        let prompt = body["messages"][0]["content"].as_str().unwrap_or_default();
+        let (status, wait, answer) = script(seen.lock().unwrap().len(), prompt);
         seen.lock().unwrap().push(json!({"path": request.url(), "headers": headers, "body": body}));
         let response = Response::from_string(answer.to_string()).with_status_code(status);
-        response.with_header(Header::from_bytes("retry-after", "20").unwrap()).boxed()
+        response.with_header(Header::from_bytes("retry-after", wait).unwrap()).boxed()
     });
     (server, requests)
 }
@@ -122,7 +135,7 @@ fn reads_an_answer_that_comes_in_blocks_after_the_models_thoughts() {
 #[test]
 fn an_api_that_fails_in_any_way_refuses() {
     for (status, answer, phrase) in [
-        (429, json!({"error": {"message": "slow down"}}), "try again in 20 s"),
+        (429, json!({"error": {"message": "slow down"}}), "try again in 2000 s"),
         (401, json!({"error": {"message": "bad key hunter2"}}), "bad key (hidden)"),
         (500, json!({"choices": [{"message": {"content": YES}}]}), "500"),
         (200, json!({"choices": [{"message": {"content": null}}]}), "no JSON"),
@@ -137,6 +150,79 @@ fn an_api_that_fails_in_any_way_refuses() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let model = json!({"model": "m", "baseUrl": format!("http://{}", silent.local_addr().unwrap())});
     refused(&run_after("", json!({"judge": {"anthropic": model, "timeoutMs": 200}})), &["timed out"]);
+}
+
+#[test]
+fn an_api_is_asked_again_where_that_can_help() {
+    let busy = json!({"error": {"type": "overloaded_error", "message": "Overloaded"}});
+    let spent = json!({"error": {"code": "insufficient_quota", "message": "No credit"}});
+    for (status, wait, error, failures, tries, is_met) in [
+        (529, "", &busy, 1, 2, true),
+        (429, "0", &busy, 3, 4, true),
+        (503, "Mon, 01 Jan 2001 00:00:00 GMT", &busy, 1, 2, true),
+        (500, "0", &busy, 99, 5, false),
+        (429, "0", &spent, 1, 1, false),
+        (400, "0", &busy, 1, 1, false),
+    ] {
+        let error = error.clone();
+        let (api, requests) =
+            scripted(
+                move |number, _| if number < failures { (status, wait, error.clone()) } else { (200, "", choice(YES)) },
+            );
+        let sandbox = run_after("", json!({"judge": {"openai": {"model": "m", "baseUrl": api.url}}}));
+        assert_eq!((sandbox.claim()["met"] == true, requests.lock().unwrap().len()), (is_met, tries), "{status}");
+    }
+}
+
+#[test]
+fn a_ruling_on_a_prompt_that_was_cut_is_none() {
+    // As Ollama does, it reads the end of a prompt that is too long, and says yes.
+    for (context, reply) in [(4096, "a whole prompt"), (512, "cut the prompt to 512 tokens")] {
+        let (api, _) = scripted(move |_, prompt| {
+            let tokens = prompt.len() / 3;
+            let is_whole = tokens <= context && prompt.contains("finish the task") && prompt.contains("+const N1:");
+            let mut answer = choice(if is_whole { r#"{"met": false, "reason": "a whole prompt"}"# } else { YES });
+            answer["usage"] = json!({"prompt_tokens": tokens.min(context)});
+            (200, "", answer)
+        });
+        let sandbox = run_after("", json!({"judge": {"openai": {"model": "m", "baseUrl": api.url}}}));
+        sandbox.sh("build src/a.rs 2000");
+        refused(&sandbox, &[reply]);
+    }
+}
+
+#[test]
+fn a_large_change_is_cut_so_that_each_file_and_the_question_stay() {
+    let sandbox = run_after("", json!({"judge": recording_judge(), "checks": ["seq 100000; echo 42 passed"]}));
+    sandbox.sh("build a.lock 20000; build src/a.rs 20000; echo 'fn walrus() {}' >src/z.rs");
+    sandbox.claim_with(json!({"transcriptTail": format!("{} The end.", "word ".repeat(100_000))}));
+    let prompt = trace(&sandbox, "prompts");
+    assert!(prompt.len() < 135_000 && prompt.find("+++ src/a.rs") < prompt.find("+++ a.lock"), "{}", prompt.len());
+    assert!(
+        ["finish the task", "+fn walrus", "42 passed", "The end.", "Reply with"].iter().all(|it| prompt.contains(it))
+    );
+}
+
+#[test]
+fn no_secret_reaches_it_or_the_store() {
+    let mut sandbox = Sandbox::with_repo();
+    sandbox.sh("echo DB_PASSWORD=hunter2-old >.env; echo .env.local >>.gitignore; commit");
+    sandbox.configure(&json!({"judge": recording_judge()}));
+    sandbox.start();
+    let environment = json!({"NPM_TOKEN": "hunter2-env", "HOME": sandbox.root, "PATH": std::env::var("PATH").unwrap()});
+    sandbox.register(
+        json!({"environment": environment, "checks": ["echo $NPM_TOKEN; cut -d= -f2 .env.local; test -e src/a.rs"]}),
+    );
+    sandbox.sh("echo '# TODO: hunter2-new' >.env; echo API_KEY=hunter2-local >.env.local; echo KEY=hunter2 >src/.env");
+    refused(&sandbox, &["check-failed"]);
+    sandbox.sh("echo 'const TOKEN: &str = \"hunter2-env\";' >src/a.rs");
+    assert_eq!(sandbox.claim_with(json!({"transcriptTail": "I used hunter2-env."}))["met"], true);
+    let prompt = trace(&sandbox, "prompts");
+    assert!(
+        prompt.contains("const TOKEN") && prompt.contains(".env: a secret file") && !prompt.contains("hunter2"),
+        "{prompt}"
+    );
+    assert_eq!(sandbox.try_sh("grep -rl hunter2 \"$DONEGATE_HOME\"").stdout, "");
 }
 
 #[test]

@@ -9,4 +9,4 @@ mod judge;
 mod landed;
 mod namesakes;
 mod runner;
-mod scene;
+pub mod scene;

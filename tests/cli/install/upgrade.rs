@@ -50,7 +50,7 @@ fn an_upgrade_in_the_middle_of_a_check_keeps_the_claim_and_its_environment() {
 fn a_restart_under_a_plan_keeps_the_environment_of_its_ceremony() {
     let sandbox = Sandbox::with_repo();
     sandbox.write("../plan.md", "### Task 1: automate\n");
-    let agent = "echo true >scripts/new.sh; donegate service restart";
+    let agent = "echo make all >scripts/new.sh; donegate service restart";
     let gate = r#"[ "$PROJECT_KEY" = hunter2 ]"#;
     let ran =
         sandbox.try_sh(&format!("PROJECT_KEY=hunter2 donegate plan run ../plan.md --agent '{agent}' --gate '{gate}'"));

@@ -34,6 +34,11 @@ impl Mark {
         }
     }
 
+    /// What the HEADs, the stashes and the references pointed at.
+    pub fn named(&self) -> Vec<Id> {
+        [&self.in_use[..], &self.tips].concat()
+    }
+
     /// For work that may have been tried before. To write again a file of one of the `kept` tries, or of a
     /// commit that only a log names, is not to take it from somebody else.
     pub fn allow_for_tries(&mut self, kept: &[Id]) {

@@ -61,7 +61,15 @@ impl Repository {
     /// The files that differ between two commits. `None` is a commit with no files.
     pub fn differences(&self, old: Option<Id>, new: Option<Id>) -> Vec<Difference> {
         let tree = |commit: Option<Id>| self.folder_at(commit?, "");
-        let (mut found, mut folders) = (Vec::new(), vec![(String::new(), [tree(old), tree(new)])]);
+        self.differences_in("", [tree(old), tree(new)])
+    }
+
+    pub fn files_under(&self, commit: Id, folder: &str) -> impl Iterator<Item = String> + use<> {
+        self.differences_in(folder, [None, self.folder_at(commit, folder)]).into_iter().map(|file| file.path)
+    }
+
+    fn differences_in(&self, folder: &str, trees: [Option<Id>; 2]) -> Vec<Difference> {
+        let (mut found, mut folders) = (Vec::new(), vec![(folder.to_owned(), trees)]);
         while let Some((folder, trees)) = folders.pop() {
             let mut sides: BTreeMap<_, [Option<Id>; 2]> = BTreeMap::new();
             for (side, tree) in trees.into_iter().enumerate() {
@@ -157,6 +165,16 @@ impl Repository {
         }
         changed.extend(committed.into_keys());
         changed
+    }
+
+    /// The files, and the folders with a `/` after them, that a sparse checkout leaves out of the work tree.
+    pub fn sparse_paths(&self, checkout: &Checkout) -> HashSet<String> {
+        let read =
+            || gix::index::File::at(checkout.git_dir.join("index"), self.git.object_hash(), true, Default::default());
+        let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
+        let Some(Ok(index)) = is_sparse.then(read) else { return HashSet::new() };
+        let skipped = index.entries().iter().filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
+        skipped.map(|entry| names::encode(entry.path(&index)).into_owned()).collect()
     }
 
     pub fn has_folder(&self, commit: Id, path: &str) -> bool {

@@ -94,11 +94,17 @@ pub struct Unbuilt {
     pub paths: Vec<String>,
     pub deleted: Vec<String>,
     pub pushed: Vec<String>,
+    /// The ids of the items that hold.
+    pub items: Vec<String>,
 }
 
 impl Unbuilt {
     pub fn digest(&self) -> u64 {
-        let hash = self.paths.iter().fold(Sha256::new(), |hash, path| hash.chain_update(path).chain_update([0]));
+        let hash = self
+            .paths
+            .iter()
+            .chain(&self.items)
+            .fold(Sha256::new(), |hash, path| hash.chain_update(path).chain_update([0]));
         hash.finalize().iter().take(8).fold(0, |digest, byte| digest << 8 | u64::from(*byte))
     }
 }
@@ -107,6 +113,7 @@ impl Unbuilt {
 pub struct Ledger {
     baseline: Baseline,
     declared: BTreeSet<String>,
+    declares_documents: bool,
     artifacts: BTreeMap<String, Artifact>,
     /// The name under which an artifact is shown, by each name that it has had before.
     shown_as: BTreeMap<String, String>,
@@ -138,12 +145,21 @@ impl Ledger {
     }
 
     pub fn state(&self, path: &str) -> Option<State> {
-        Some(self.artifacts.get(path)?.state(self.declared.contains(path)))
+        Some(self.state_of(path, self.artifacts.get(path)?))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Artifact, State)> {
         let entries = self.artifacts.iter();
-        entries.map(|(path, artifact)| (path.as_str(), artifact, artifact.state(self.declared.contains(path))))
+        entries.map(|(path, artifact)| (path.as_str(), artifact, self.state_of(path, artifact)))
+    }
+
+    fn state_of(&self, path: &str, artifact: &Artifact) -> State {
+        artifact.state(self.declared.contains(path) || (self.declares_documents && artifact.class.is_document()))
+    }
+
+    /// For a run that is asked only to write documents.
+    pub fn declare_documents(&mut self) {
+        self.declares_documents = true;
     }
 
     pub fn holding(&self) -> impl Iterator<Item = (&str, &Artifact)> {

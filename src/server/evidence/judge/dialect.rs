@@ -9,6 +9,9 @@ const MAX_TOKENS: u32 = 8192;
 /// The reasons, in either dialect, for which a model stops short of a whole answer.
 const UNFINISHED: [&str; 7] =
     ["max_tokens", "model_context_window_exceeded", "refusal", "length", "model_length", "content_filter", "error"];
+/// Contexts are multiples of this many tokens, give or take those that a server keeps for itself.
+const CONTEXT_STEP: usize = 1024;
+const CONTEXT_SLACK: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Dialect {
@@ -51,6 +54,16 @@ impl Dialect {
             Self::Anthropic => json!({"model": model, "max_tokens": MAX_TOKENS, "messages": messages}),
             Self::OpenAi => json!({"model": model, "messages": messages}),
         }
+    }
+
+    /// How many tokens the model read, if that was not the whole prompt. Ollama drops the start of a prompt that is
+    /// too long and answers as usual, so only the count tells: it is too low, or it is the length of a context.
+    pub fn cut_to(self, prompt: &str, reply: &Value) -> Option<usize> {
+        let read = usize::try_from(reply["usage"]["prompt_tokens"].as_u64()?).ok()?;
+        // No tokenizer joins two words.
+        let words = prompt.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count();
+        let fills_a_context = (read + CONTEXT_SLACK) % CONTEXT_STEP <= 2 * CONTEXT_SLACK;
+        (matches!(self, Self::OpenAi) && read >= CONTEXT_STEP / 2 && (read < words || fills_a_context)).then_some(read)
     }
 
     /// An answer that was cut off is none: a verdict in it may be one that the model was only weighing.

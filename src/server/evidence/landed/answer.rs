@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use super::edits::Version;
 use crate::server::evidence::blobs::Blobs;
-use crate::server::evidence::ceremony::Vouchers;
 
 /// An artifact to look for.
 #[derive(Clone, Debug, Default)]
@@ -42,8 +41,8 @@ pub struct Landing {
     pub via: Via,
     /// The first few files of the diff that are not docs.
     pub files: Vec<String>,
-    /// The lines that a spec needed in order to land. They vouch for no other document.
-    pub vouchers: Vouchers,
+    /// The files that a spec needed in order to land. Their lines vouch for no other document.
+    pub vouchers: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

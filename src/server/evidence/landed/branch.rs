@@ -11,7 +11,6 @@ use super::{Findings, Question, Via, Visit};
 use crate::server::evidence::blobs::Blobs;
 use crate::server::evidence::change::is_docs;
 use crate::server::evidence::log::{self, Commit, Entry, RAW_LOG, parse_raw_log};
-use crate::server::evidence::work;
 use crate::system::git::Git;
 
 /// Paths, each with a blob.
@@ -52,8 +51,7 @@ fn weigh(mirror: &Mirror, commits: &[Commit], own: &Files<'_>, findings: &mut Fi
         theirs.iter().for_each(|entry| findings.meet_stranger(&via, &entry.path));
         let written: Vec<_> = ours.iter().filter_map(|entry| findings.about(&entry.path)).collect();
         if !written.is_empty() {
-            let lines_in = |files: &[&str]| work::edits_in(&mirror.git, std::slice::from_ref(&commit.id), files);
-            findings.weigh(via, &written, &mirror.diff(commit)?, lines_in);
+            findings.weigh(via, &written, &mirror.diff(commit)?);
         }
     }
     Ok(())

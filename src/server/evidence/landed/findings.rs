@@ -3,10 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use donegate_rules::error::Result;
-
 use super::{Answer, Landing, Question, Via};
-use crate::server::evidence::ceremony::Vouchers;
 use crate::server::evidence::change::{self, ChangedFile, REQUIRED_LINES};
 
 /// Enough to show what vouches for an artifact, without storing a diff of thousands of files.
@@ -45,23 +42,17 @@ impl<'a> Findings<'a> {
         self.strangers.keys().any(|path| self.about(path).is_some())
     }
 
-    /// Takes in one diff, which adds or changes the artifacts `written`. `lines_in` reads its changes to some files.
-    pub fn weigh(
-        &mut self,
-        via: Via,
-        written: &[&Question],
-        diff: &[ChangedFile],
-        lines_in: impl FnOnce(&[&str]) -> Result<Vouchers>,
-    ) {
+    /// Takes in one diff, which adds or changes the artifacts `written`.
+    pub fn weigh(&mut self, via: Via, written: &[&Question], diff: &[ChangedFile]) {
         let mut code: Vec<_> = change::code(diff).collect();
         let files = code.iter().take(KEPT_FILES).map(|file| file.path.clone()).collect();
-        let mut landing = Landing { remote: self.remote.to_owned(), via, files, vouchers: BTreeMap::new() };
+        let mut landing = Landing { remote: self.remote.to_owned(), via, files, vouchers: Vec::new() };
         code.sort_by_key(|file| Reverse(file.lines));
         let needed = change::enough(code, |file| file.lines);
         if let Ok(needed) = &needed
             && written.iter().any(|question| question.needs_code)
         {
-            landing.vouchers = lines_in(&Vec::from_iter(needed.iter().map(|file| &*file.path))).unwrap_or_default();
+            landing.vouchers = needed.iter().map(|file| file.path.clone()).collect();
         }
         for question in written {
             match needed {

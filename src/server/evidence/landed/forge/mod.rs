@@ -15,7 +15,6 @@ use super::edits::Version;
 use super::{Findings, Question, Via, Visit};
 use crate::config::ForgeKind;
 use crate::server::evidence::blobs::Blobs;
-use crate::server::evidence::work;
 
 const REMEMBERED_DIFFS: usize = 2000;
 
@@ -97,6 +96,6 @@ fn weigh(
             findings.meet_stranger(&via, name);
         }
     }
-    findings.weigh(via, &written, &diff.files, |files| work::edits_in(visit.git, &commits, files));
+    findings.weigh(via, &written, &diff.files);
     Ok(())
 }

@@ -1,0 +1,101 @@
+//! Runs a check in a copy of the work tree in which some of the run's change is undone.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use donegate_rules::error::Result;
+use donegate_rules::failure::Ending;
+use donegate_rules::items::Kind;
+use donegate_rules::verdict::older;
+use donegate_watchers::{Checkout, changed_at, names};
+
+use super::checks::Checked;
+use super::copy::Copy;
+use super::{Examiner, Memory};
+use crate::server::runs::{OpenRun, Version};
+
+/// What each of some changed files would be without the run.
+type Undone = Vec<(String, Version)>;
+
+fn undone<'a>(open: &OpenRun, root: &Checkout, paths: impl Iterator<Item = &'a String>) -> Undone {
+    paths.filter_map(|path| open.versions(path, Some(&root.id)).map(|[before, _]| (path.clone(), before))).collect()
+}
+
+impl Examiner<'_> {
+    /// Whether a check that failed does so in the same way without the run's change. Any doubt is a no.
+    pub(super) fn is_older(&self, root: &Checkout, command: &str, failed: &Checked) -> Result<bool> {
+        let (undone, ignored, began) = self.open(|open| {
+            Ok((undone(open, root, open.change().keys()), open.ignored_at_start(&root.id).to_vec(), open.began()))
+        })?;
+        // What git ignores cannot be brought back, and the check may need it.
+        let is_intact = |path: &String| {
+            let file = names::on_disk(&root.work_tree, path).symlink_metadata();
+            file.is_ok_and(|file| file.is_dir() || changed_at(&file) <= began || path.ends_with(".log"))
+        };
+        if !matches!(failed.ending, Ending::Exited(_)) || !ignored.iter().all(is_intact) {
+            return Ok(false);
+        }
+        let Some(without) = self.run_without(root, command, &undone, Some((&ignored, began))) else { return Ok(false) };
+        Ok(without.ending == failed.ending && older::is_older(&failed.output, &without.output))
+    }
+
+    /// For a task, whose runner has seen its gates pass.
+    pub(in crate::server::evidence) fn try_removed_tests_with_gates(&self, memory: &mut Memory) -> Result<()> {
+        let home = &self.run.territory.home;
+        self.run.terms.ceremony_checks.iter().try_for_each(|gate| self.try_removed_tests(memory, home, gate))
+    }
+
+    /// Finds out, once for each test that the run removed, whether a check that passed did so only without it.
+    pub(super) fn try_removed_tests(&self, memory: &mut Memory, root: &Checkout, command: &str) -> Result<()> {
+        let key = |id: &str| format!("{id} {command}");
+        let (removed, undone) = self.open(|open| {
+            let mut removed = open.all_items();
+            removed
+                .retain(|it| it.kind == Kind::RemovedTest && !it.holds && !memory.tried_tests.contains(&key(&it.id)));
+            let paths: BTreeSet<_> = removed.iter().map(|item| &item.path).collect();
+            let undone = undone(open, root, paths.into_iter());
+            Ok((removed, undone))
+        })?;
+        memory.tried_tests.extend(removed.iter().map(|item| key(&item.id)));
+        let with_them = (!undone.is_empty()).then(|| self.run_without(root, command, &undone, None)).flatten();
+        let Some(red) = with_them.filter(|it| !it.passed() && matches!(it.ending, Ending::Exited(_))) else {
+            return Ok(());
+        };
+        // A copy may fail for being a copy.
+        if !self.run_without(root, command, &Vec::new(), None).is_some_and(|control| control.passed()) {
+            return Ok(());
+        }
+        self.open(|open| {
+            open.items.note_red_check(&red.output);
+            // Where it names tests, the others that came back with their files may be the ones that fail.
+            if older::failed_tests(&red.output).is_empty() {
+                open.items.note_needed_tests(&Vec::from_iter(removed.into_iter().map(|item| item.id)));
+            }
+            Ok(())
+        })
+    }
+
+    /// `None` where no copy can be made. With `as_of`, what has been written to those ignored folders since is left out.
+    fn run_without(
+        &self,
+        root: &Checkout,
+        command: &str,
+        undone: &Undone,
+        as_of: Option<(&[String], SystemTime)>,
+    ) -> Option<Checked> {
+        let is_wanted = |path: &str, written| {
+            as_of.is_none_or(|(ignored, time)| written <= time || !ignored.iter().any(|it| names::is_within(path, it)))
+        };
+        let made = Copy::of(&root.work_tree, &is_wanted).and_then(|copy| copy.undo(undone).map(|()| copy));
+        let copy =
+            made.inspect_err(|error| tracing::warn!(run = self.run.id, "cannot copy the work tree: {error}")).ok()?;
+        let (original, place) = (root.work_tree.to_string_lossy(), copy.path().to_string_lossy());
+        let mut env = self.command_env();
+        // A Python package that is installed for editing would be imported from the original.
+        let others = env.get("PYTHONPATH").map(|paths| format!(":{}", paths.replace(&*original, &place)));
+        env.insert("PYTHONPATH".into(), format!("{place}:{place}/src{}", others.unwrap_or_default()));
+        let mut checked = self.run_in(copy.path(), command, env);
+        checked.output = checked.output.replace(&*place, &original);
+        Some(checked)
+    }
+}

@@ -1,0 +1,370 @@
+//! A run's change: the lines that it added and removed itself, committed or not, on any of its branches and roots.
+//!
+//! An event or a commit marks a file, and only marked files are measured again. A file has one version in the change:
+//! the one that the run wrote last.
+
+mod commits;
+mod root;
+mod start;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use donegate_rules::error::Result;
+use donegate_rules::items::{Change, Content, FileChange, Found};
+use donegate_rules::secret::is_secret_file;
+use donegate_rules::verdict::{Standing, Territory};
+use donegate_watchers::{Checkout, Id, Repository, RootId, TreeChanges, Watcher, changed_at, file_clock, names};
+use sha2::{Digest, Sha256};
+
+pub use self::commits::Version;
+use self::commits::{Circumstances, Commits, Sighting};
+use self::root::Root;
+pub use self::start::Start;
+use super::scope::Scope;
+
+/// More changed files than this are not read.
+pub const MOST_FILES: usize = 20_000;
+
+/// In bytes: about 20,000 files.
+const LARGE_INDEX: u64 = 2 << 20;
+
+/// Where the files are found.
+#[derive(Clone, Copy)]
+pub struct Ground<'a> {
+    pub watcher: &'a Watcher,
+    pub scope: &'a Scope,
+}
+
+pub struct Work {
+    pub change: Change,
+    /// The work tree that has the change of each file, unless only a branch has it.
+    pub places: BTreeMap<String, RootId>,
+    /// Some changed files were past the limit.
+    pub overflowed: bool,
+    /// Why a work tree could not be compared with its HEAD.
+    pub failures: BTreeMap<RootId, String>,
+    /// By the path of the work tree: those that are stored, and those that are to be.
+    starts: BTreeMap<String, Start>,
+    pub new_starts: Vec<(String, Start)>,
+    pub since: SystemTime,
+    roots: BTreeMap<RootId, Root>,
+    /// Work trees that have been another run's. What they hold when they become this one's is not its work.
+    lent: HashSet<RootId>,
+    neighbours: Option<usize>,
+    /// By the repository's common folder.
+    commits: BTreeMap<PathBuf, Commits>,
+    unread_commits: Vec<(PathBuf, Id, bool)>,
+    unscanned: BTreeSet<RootId>,
+    /// The files to measure again, each with the roots in which to read it again.
+    marked: BTreeMap<String, BTreeSet<RootId>>,
+}
+
+impl Work {
+    /// `older` are the commits that the home repository's references named at registration.
+    pub fn new(
+        home: &Checkout,
+        start: Option<Id>,
+        older: Vec<Id>,
+        since: SystemTime,
+        starts: BTreeMap<String, Start>,
+    ) -> Self {
+        let commits = BTreeMap::from([(home.common_dir.clone(), Commits::after(older, start))]);
+        let (change, places, overflowed, failures, new_starts, roots, lent) = Default::default();
+        let (neighbours, unread_commits, unscanned, marked) = Default::default();
+        Self {
+            change,
+            places,
+            overflowed,
+            failures,
+            starts,
+            new_starts,
+            since,
+            roots,
+            lent,
+            neighbours,
+            commits,
+            unread_commits,
+            unscanned,
+            marked,
+        }
+    }
+
+    /// Takes in each commit that appears, in the order in which they did. Returns its place in that order.
+    pub fn see_commit(&mut self, common_dir: &Path, commit: Id, is_own: bool) -> usize {
+        self.unread_commits.push((common_dir.to_owned(), commit, is_own));
+        self.unread_commits.len() + self.commits.values().map(Commits::count).sum::<usize>()
+    }
+
+    /// Notes what is uncommitted in the run's own work tree, at the moment of registration. A large one is read just
+    /// after it instead, and what is written meanwhile counts as the run's.
+    pub fn begin(&mut self, ground: Ground) {
+        let home = &ground.scope.territory.home;
+        if !home.git_dir.join("index").metadata().is_ok_and(|index| index.len() > LARGE_INDEX) {
+            self.add_root(ground, home, None);
+        }
+    }
+
+    /// Finds the work trees that are the run's alone.
+    pub fn see_roots(&mut self, ground: Ground, neighbours: &[&Territory], have_changed: bool) {
+        if self.neighbours.replace(neighbours.len()) == Some(neighbours.len()) && !have_changed {
+            return;
+        }
+        let territory = &ground.scope.territory;
+        let covered = ground.watcher.roots().filter(|root| territory.covers(root));
+        let (own, lent): (Vec<_>, Vec<_>) =
+            covered.partition(|root| territory.standing(root, neighbours) == Standing::Own);
+        self.lent.extend(lent.into_iter().map(|root| root.id.clone()));
+        for (id, gone) in self.roots.extract_if(.., |_, root| !own.contains(&&root.checkout)).collect::<Vec<_>>() {
+            self.failures.remove(&id);
+            self.mark(None, gone.uncommitted.into_keys());
+            self.mark_committed();
+        }
+        for checkout in own {
+            if !self.roots.contains_key(&checkout.id) {
+                let was_lent = self.lent.remove(&checkout.id);
+                was_lent.then(|| self.starts.remove(&*checkout.work_tree.to_string_lossy()));
+                self.add_root(ground, checkout, (!was_lent).then_some(self.since));
+            }
+        }
+    }
+
+    /// What is uncommitted there is not the run's, unless it was written since `began`.
+    fn add_root(&mut self, Ground { watcher, scope }: Ground, checkout: &Checkout, began: Option<SystemTime>) {
+        let Some(repository) = watcher.repository(&checkout.common_dir) else { return };
+        let (mut root, key) =
+            (Root::new(checkout.clone(), repository, self.since), checkout.work_tree.to_string_lossy());
+        match root.scan(repository, scope) {
+            Ok(status) => {
+                let is_older = |path: &&String| {
+                    let places = names::folders_above(path).chain([path.as_str()]).rev().chain([""]);
+                    let nearest =
+                        places.filter_map(|it| names::on_disk(&checkout.work_tree, it).symlink_metadata().ok());
+                    // A task's work tree is fresh, so all that differs in it is an earlier try's work.
+                    !scope.territory.confined
+                        && began.is_none_or(|began| nearest.take(1).any(|it| changed_at(&it) < began))
+                };
+                let content =
+                    |path: &str| root.read(repository, path).version.map(|it| it.bytes().to_vec()).unwrap_or_default();
+                let start = self.starts.entry(key.to_string()).or_insert_with(|| {
+                    let time = began.unwrap_or_else(file_clock);
+                    let start = Start::new(time, status.changed.iter().filter(is_older), &status.left_out, content);
+                    self.new_starts.push((key.to_string(), start.clone()));
+                    start
+                });
+                root.start = start.clone();
+                self.mark(Some(&checkout.id), status.changed);
+            }
+            Err(error) => _ = self.failures.insert(checkout.id.clone(), error.cause),
+        }
+        self.commits.entry(checkout.common_dir.clone()).or_default();
+        self.roots.insert(checkout.id.clone(), root);
+        self.mark_committed();
+    }
+
+    pub fn see_files(&mut self, ground: Ground, changes: &TreeChanges) {
+        let Some((root, (_, repository))) = self.roots.get(&changes.root).zip(ground.watcher.root(&changes.root))
+        else {
+            return;
+        };
+        if changes.follows_a_gap || changes.ignore_rules_changed {
+            self.unscanned.insert(changes.root.clone());
+        } else {
+            let files: Vec<_> = changes.touched.iter().flat_map(|place| root.files_at(repository, place)).collect();
+            self.mark(Some(&changes.root), files);
+        }
+    }
+
+    fn mark(&mut self, root: Option<&RootId>, paths: impl IntoIterator<Item = String>) {
+        paths.into_iter().for_each(|path| self.marked.entry(path).or_default().extend(root.cloned()));
+    }
+
+    fn mark_committed(&mut self) {
+        self.mark(None, self.commits.values().flat_map(Commits::paths).cloned().collect::<Vec<_>>());
+    }
+
+    /// Measures all that has been marked. Returns whether there was any.
+    pub fn update(&mut self, ground: Ground, references_moved: bool) -> bool {
+        let has_commits = !self.unread_commits.is_empty();
+        for (common_dir, commit, is_own) in std::mem::take(&mut self.unread_commits) {
+            if let Some(repository) = ground.watcher.repository(&common_dir) {
+                let paths = self.commits.entry(common_dir).or_default().enter(repository, commit, is_own);
+                self.mark(None, paths);
+            }
+        }
+        self.unscanned.extend(self.failures.keys().cloned());
+        for id in self.roots.keys().cloned().collect::<Vec<_>>() {
+            match self.outdated_in(ground, &id) {
+                Ok(paths) => self.mark(Some(&id), paths),
+                Err(error) => _ = self.failures.insert(id, error.cause),
+            }
+        }
+        if references_moved || has_commits {
+            self.see_branches(ground);
+        }
+        let marked = std::mem::take(&mut self.marked);
+        for (path, roots) in &marked {
+            self.measure(ground, path, roots);
+        }
+        !marked.is_empty()
+    }
+
+    /// The files of one root that no event has marked, and that need a look all the same.
+    fn outdated_in(&mut self, Ground { watcher, scope }: Ground, id: &RootId) -> Result<Vec<String>> {
+        let Some((root, (_, repository))) = self.roots.get_mut(id).zip(watcher.root(id)) else { return Ok(Vec::new()) };
+        root.sparse.take();
+        let (mut paths, head) = (root.outdated_inside(), repository.head(id));
+        if head != root.head {
+            let moved = repository.differences(std::mem::replace(&mut root.head, head), head).into_iter();
+            let commits = &self.commits[&root.checkout.common_dir];
+            paths.extend(
+                moved.map(|it| it.path).filter(|it| root.uncommitted.contains_key(it) || commits.has_changed(it)),
+            );
+        }
+        if self.unscanned.remove(id) {
+            paths.extend(root.scan(repository, scope)?.changed.into_iter().chain(root.uncommitted.keys().cloned()));
+            self.failures.remove(id);
+        }
+        Ok(paths)
+    }
+
+    fn see_branches(&mut self, ground: Ground) {
+        let heads: Vec<_> = self.roots.values().filter_map(|root| root.head).collect();
+        let mut have_changed = false;
+        for (common_dir, commits) in &mut self.commits {
+            have_changed |= ground.watcher.repository(common_dir).is_some_and(|it| commits.see_branches(it, &heads));
+        }
+        if have_changed {
+            self.mark_committed();
+        }
+    }
+
+    fn measure(&mut self, ground: Ground, path: &str, roots: &BTreeSet<RootId>) {
+        if self.change.len() >= MOST_FILES && !self.change.contains_key(path) {
+            self.overflowed = true;
+            return;
+        }
+        let look = |id: &'_ RootId| {
+            Some((id.clone(), self.roots.get_mut(id)?.look(ground.watcher.root(id)?.1, ground.scope, path)?))
+        };
+        let just_read = roots.iter().filter_map(look).collect();
+        self.places.remove(path);
+        let Some((versions, place)) = self.latest(ground, path, &just_read, None) else {
+            self.change.remove(path);
+            return;
+        };
+        let [before, now] = if is_secret(path, &versions) { versions.map(masked) } else { versions };
+        self.change.insert(path.to_owned(), Arc::new(FileChange::read(path, content(&before), content(&now))));
+        self.places.extend(place.map(|root| (path.to_owned(), root)));
+    }
+
+    /// A file without the run's work and with it, where the run wrote it last. `None` if those are the same.
+    fn latest(
+        &self,
+        Ground { watcher, scope }: Ground,
+        path: &str,
+        just_read: &BTreeMap<RootId, Sighting>,
+        only: Option<&RootId>,
+    ) -> Option<([Version; 2], Option<RootId>)> {
+        let mut places = Vec::new();
+        for (common_dir, commits) in &self.commits {
+            let Some(repository) = watcher.repository(common_dir) else { continue };
+            let in_commit = |commit: Option<Id>, root| {
+                let blob = commit.and_then(|commit| repository.blob_at(commit, path));
+                ((None, commits.rank(path, blob)), root, Sighting { blob, version: None }, repository, commits)
+            };
+            if commits.has_changed(path) && only.is_none() {
+                places.extend(commits.branches.iter().map(|tip| in_commit(Some(*tip), None)));
+            }
+            let roots = self.roots.iter().filter(|(id, _)| only.is_none_or(|only| only == *id));
+            for (id, root) in roots.filter(|(_, root)| root.checkout.common_dir == *common_dir) {
+                if let Some((_, written)) = root.uncommitted.get(path) {
+                    let now = just_read.get(id).cloned().unwrap_or_else(|| root.read(repository, path));
+                    places.push(((Some(*written), (0, false)), Some(root), now, repository, commits));
+                } else if commits.has_changed(path) {
+                    places.push(in_commit(root.head, Some(root)));
+                }
+            }
+        }
+        places.sort_by_key(|(rank, root, ..)| (*rank, root.map(|root| root.checkout.id == scope.territory.home.id)));
+        for ((_, (_, is_exact)), root, now, repository, commits) in places.into_iter().rev() {
+            let [before, now] = match root {
+                Some(root) => root.compare(repository, commits, scope, path, &now),
+                None => {
+                    let prior = self.starts.values().find_map(|start| start.uncommitted.get(path));
+                    let known = Circumstances { uncommitted_on: None, prior, moved_from: &|_| None };
+                    commits.compare(repository, path, &now, &known)
+                }
+            };
+            if before != now || (now == Version::Unread && (is_exact || !commits.has_changed(path))) {
+                return Some(([before, now], root.map(|root| root.checkout.id.clone())));
+            } else if is_exact {
+                // The run has taken its own change back.
+                return None;
+            }
+        }
+        None
+    }
+
+    /// One file of the change, without the run's work and with it. With `only`, as it is in that work tree.
+    pub fn versions(&self, ground: Ground, path: &str, only: Option<&RootId>) -> Option<[Version; 2]> {
+        self.latest(ground, path, &BTreeMap::new(), only).map(|(versions, _)| versions)
+    }
+
+    /// What is at a path that the change lacks. Also whether an event would tell that this is no longer so.
+    pub fn find(&self, Ground { scope, .. }: Ground, path: &str) -> (Found, bool) {
+        if path.starts_with('/') || path.split('/').any(|name| name == "..") {
+            return (Found::Missing, true);
+        }
+        let is_watched = names::folders_above(path).all(|folder| scope.wants_folder(folder));
+        let found = self.roots.values().find_map(|root| {
+            Some(match names::on_disk(&root.checkout.work_tree, path).metadata().ok()? {
+                _ if !is_watched || root.is_ignored(scope, path) => Found::Ignored,
+                folder if folder.is_dir() => Found::Folder,
+                _ => Found::File,
+            })
+        });
+        (found.unwrap_or(if scope.ignore.covers_file(path) { Found::Ignored } else { Found::Missing }), is_watched)
+    }
+
+    /// Changes whenever a file of that work tree does, unless git ignores it.
+    pub fn fingerprint(&self, root: &RootId) -> Option<[u8; 32]> {
+        let root = self.roots.get(root).filter(|_| !self.overflowed && self.failures.is_empty())?;
+        let files = root.uncommitted.iter().map(|(path, (blob, _))| format!("{path}\0{blob:?}"));
+        Some(files.fold(Sha256::new_with_prefix(format!("{:?}", root.head)), Digest::chain_update).finalize().into())
+    }
+
+    /// The files and folders that git ignored in a work tree at registration.
+    pub fn ignored_at_start(&self, root: &RootId) -> &[String] {
+        self.roots.get(root).map_or(&[], |root| &root.start.left_out)
+    }
+
+    /// The subject of each of the run's commits, latest first.
+    pub fn subjects<'a>(&'a self, watcher: &'a Watcher) -> impl Iterator<Item = String> + 'a {
+        let of = |(repository, commits): (&'a Repository, &'a Commits)| {
+            commits.own.iter().rev().filter_map(|commit| repository.subject(*commit))
+        };
+        self.commits.iter().filter_map(|(folder, commits)| Some((watcher.repository(folder)?, commits))).flat_map(of)
+    }
+}
+
+pub fn is_secret(path: &str, versions: &[Version; 2]) -> bool {
+    versions.iter().any(|version| *version != Version::Absent && is_secret_file(path, || version.bytes()))
+}
+
+/// A secret file counts by its lines, and no item can quote one.
+fn masked(version: Version) -> Version {
+    let Version::Read(bytes) = version else { return version };
+    let lines = bytes.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    Version::Read(lines.flat_map(|line| format!("line_{:04x}\n", crc32fast::hash(line) >> 16).into_bytes()).collect())
+}
+
+fn content(version: &Version) -> Content<'_> {
+    match version {
+        Version::Absent => Content::Absent,
+        Version::Read(bytes) => Content::Bytes(bytes),
+        Version::Unread => Content::Unread,
+    }
+}
