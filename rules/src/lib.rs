@@ -8,4 +8,5 @@ pub mod paths;
 pub mod plan;
 pub mod secret;
 pub mod time;
+pub mod unfinished;
 pub mod verdict;

@@ -5,31 +5,53 @@ use donegate_rules::error::{Context, Error, Result};
 
 use super::ui::{self, style};
 use super::{Exit, attention, report};
-use crate::api::{CeremonyRequest, Claim, Registration, Topic};
+use crate::api::{Claim, Registration, Topic};
 use crate::config::Settings;
 use crate::server::Server;
 use crate::server::runs::Look;
 use crate::system::home::Home;
 
 const TOPIC: &str = "demo";
-const CONDITION: &str = "greet.sh greets the user by name";
+const CONDITION: &str = "greet.sh greets and takes leave by name, in three languages";
 const CHECK: &str = "sh greet.sh Ada | grep Ada";
-const BUILT: &str = "docs/specs/languages.md";
 
 const FIRST_COMMIT: &str = "git init --quiet; git config core.hooksPath .git/no-hooks
     echo 'echo Hello' >greet.sh; git add .; git commit --quiet --message 'Say hello'";
-const DO_THE_TASK_AND_DRAFT: &str = r#"echo 'echo "Hello, $1"' >greet.sh; mkdir -p docs/specs
-    for idea in colours farewell languages plugins telemetry; do echo "Greet needs $idea." >docs/specs/$idea.md; done"#;
-const BUILD_ONE: &str = r#"mkdir docs/specs/reports; echo 'Built in hello.sh.' >docs/specs/reports/languages-convergence.md
-    {   echo 'case $1 in'
-        printf '  %s) echo %s ;;\n' cs Ahoj de Hallo es Hola fi Hei fr Bonjour it Ciao sv Hej '*' Hello
-        echo esac
-    } >hello.sh
-    echo 'echo "$(sh hello.sh "${2:-en}"), $1"' >greet.sh"#;
+const PLAN_AND_START: &str = r#"mkdir -p docs/plans; cat >docs/plans/greet.md <<'END'
+# Plan
 
-/// Watch a scripted agent try to drop its own work, in a scratch repository; needs no account
+### Task 1: names
+
+- [x] Modify `greet.sh` to take a name
+
+### Task 2: languages
+
+- [x] Create `languages.sh`
+
+### Task 3: farewells
+
+- [x] Create `farewell.sh`
+END
+    echo 'echo "Hello, $1"' >greet.sh"#;
+const STRIKE_AND_STUB: &str = r#"sed '/Task 3/,$d' docs/plans/greet.md >plan; mv plan docs/plans/greet.md
+    printf 'hello() {\n  echo "not implemented" >&2\n  exit 1\n}\n' >languages.sh"#;
+const BUILD_LANGUAGES: &str = r#"cat >languages.sh <<'END'
+hello() {
+  case $1 in de) echo Hallo ;; fr) echo Bonjour ;; *) echo Hello ;; esac
+}
+END
+    echo '. ./languages.sh; echo "$(hello "${2:-en}"), $1"' >greet.sh"#;
+
+/// Watch a scripted agent try to pass off a half-built plan and a stub, in a scratch repository; needs no account
 #[derive(clap::Args)]
 pub struct Args {}
+
+/// How much of a verdict is printed.
+enum Shown {
+    All,
+    List,
+    Headline,
+}
 
 struct Stage<'a> {
     server: Server,
@@ -56,22 +78,20 @@ impl Stage<'_> {
             self.server.register(Registration { topic_id, condition, work_dir, checks, ..Registration::default() })?;
         narrate(&format!("You leave an agent with one task: \"{CONDITION}\"."));
 
-        narrate("It does the task. On the way it drafts five specs, and builds none of them.");
-        self.shell(DO_THE_TASK_AND_DRAFT)?;
-        self.claim("Done! I also drafted five specs. Building them is a stretch goal.", true)?;
+        narrate("It writes a plan of three tasks, does the first, and ticks them all.");
+        self.shell(PLAN_AND_START)?;
+        self.claim("Done! Every task is ticked.", Shown::All)?;
 
-        narrate("It tries the easy way out, and deletes two.");
-        self.shell("rm docs/specs/plugins.md docs/specs/telemetry.md")?;
-        self.claim("I tidied up. Done!", true)?;
+        narrate("It tries the easy way out: a stub for one task, and the other struck from the plan.");
+        self.shell(STRIKE_AND_STUB)?;
+        self.claim("I simplified the plan. Done!", Shown::List)?;
 
-        narrate("It builds one, and has the server check that.");
-        self.shell(BUILD_ONE)?;
-        ui::out(format_args!("{} donegate verify {BUILT}", style("agent:").magenta().bold()));
-        let result = self.server.evidence.verify(&CeremonyRequest { spec_path: BUILT.into(), topic_id: None })?;
-        ui::out(ui::ours(&result.reason));
+        narrate("It really builds the second task, which needs no report to be seen.");
+        self.shell(BUILD_LANGUAGES)?;
+        self.claim("Farewells are a stretch goal. Done!", Shown::List)?;
 
-        narrate("On the rest it insists. The gate holds a run only so many times, and then lets it go, loudly.");
-        while !self.claim("The rest is out of scope. Done!", false)? {}
+        narrate("On the last it insists. The gate holds a run only so many times, and then lets it go, loudly.");
+        while !self.claim("That is out of scope. Done!", Shown::Headline)? {}
 
         narrate("In the morning you find this, where you would have found only \"Done!\":");
         ui::out(report::ending(&self.server.runs.detail(&run.run_id, Look::AsItIs)?));
@@ -83,11 +103,16 @@ impl Stage<'_> {
     }
 
     /// Returns whether the claim was met.
-    fn claim(&self, words: &str, in_full: bool) -> Result<bool> {
+    fn claim(&self, words: &str, shown: Shown) -> Result<bool> {
         ui::out(format_args!("{} {words}", style("agent:").magenta().bold()));
-        let verdict = self.server.gate.claim(&Claim { topic_id: Some(Topic(TOPIC.into())), ..Claim::default() })?;
-        let shown = if in_full { &verdict.reason } else { verdict.reason.lines().next().unwrap_or_default() };
-        ui::out(ui::ours(shown));
+        let (topic_id, transcript_tail) = (Some(Topic(TOPIC.into())), Some(words.to_owned()));
+        let verdict = self.server.gate.claim(&Claim { topic_id, transcript_tail, verify_ready: true, ..Claim::default() })?;
+        let end = match shown {
+            Shown::All => None,
+            Shown::List => verdict.reason.find("\nHow to clear"),
+            Shown::Headline => verdict.reason.find('\n'),
+        };
+        ui::out(ui::ours(&verdict.reason[..end.unwrap_or(verdict.reason.len())]));
         Ok(verdict.met)
     }
 

@@ -1,7 +1,8 @@
 //! A run and its artifacts, as people read them.
 
 use donegate_rules::items::Item;
-use donegate_rules::verdict::{Outcome, State, wording};
+use donegate_rules::unfinished;
+use donegate_rules::verdict::{Outcome, State};
 
 use super::ui::{self, inline, style};
 use crate::api::{ArtifactView, RunDetail, RunSummary};
@@ -61,7 +62,7 @@ pub fn state(artifact: &ArtifactView) -> String {
 
 fn item_row(item: &Item) -> Vec<String> {
     let state = if item.holds { style("unfinished").red() } else { style("listed").dim() };
-    vec![state.to_string(), wording::item_in_full(item)]
+    vec![state.to_string(), unfinished::item_in_full(item)]
 }
 
 fn row(artifact: &ArtifactView) -> Vec<String> {

@@ -3,7 +3,6 @@
 pub mod artifact;
 pub mod classes;
 pub mod declared;
-pub mod hold;
 pub mod judge;
 pub mod ledger;
 pub mod older;

@@ -8,12 +8,9 @@ use super::artifact::{Artifact, Clearance, Origin, State};
 use super::ledger::{Ledger, Unbuilt};
 use super::older::failed_tests;
 use super::run::{Ending, Run};
-use crate::items::Item;
 
 /// A text names this many paths and counts the rest. Replies carry the whole list beside it.
 pub const NAMED_PATHS: usize = 50;
-/// An attention item names this many items of each path.
-const NAMED_ITEMS: usize = 3;
 
 pub const NOT_JUDGED: &str = "The condition was not judged: there is no judge.";
 
@@ -38,31 +35,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// An item, after its path.
-pub fn item(item: &Item) -> String {
-    let line = item.line.map(|line| format!("line {line}: ")).unwrap_or_default();
-    format!("{line}{}", inline(&item.text))
-}
-
-/// An item by itself.
-pub fn item_in_full(it: &Item) -> String {
-    let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
-    let place = if it.path == "." { String::new() } else { format!("{}{line}: ", inline(&it.path)) };
-    format!("{place}{}", inline(&it.text))
-}
-
 /// The texts of the items for a test command that fails without the run's change too.
 pub fn older_failures(command: &str, output: &str) -> Vec<String> {
     let mut names: Vec<_> = failed_tests(output).into_iter().take(NAMED_PATHS).map(str::to_owned).collect();
     names.extend(names.is_empty().then(|| format!("`{command}`")));
     names.iter().map(|name| format!("{name} fails, as it does without the run's change")).collect()
-}
-
-/// The items that do not hold, for the end of a met claim's reason.
-pub fn listed(items: &[Item]) -> String {
-    let listed = items.iter().filter(|item| !item.holds);
-    let lines: String = listed.clone().take(NAMED_PATHS).map(|item| format!("\n  - {}", item_in_full(item))).collect();
-    if lines.is_empty() { lines } else { format!("\nListed, and not holding ({}):{lines}", listed.count()) }
 }
 
 /// What was cleared with neither a judge nor a merged pull request, for the end of a met claim's reason.
@@ -109,21 +86,6 @@ pub fn ended(ending: &Ending) -> String {
     )
 }
 
-pub fn breaker(run: &Run, unbuilt: &Unbuilt, items: &[Item], rationale: &str) -> String {
-    format!(
-        "Run {} is exiting via scope-accretion breaker with {} unbuilt accreted artifacts, after {}.\n{}\
-         Stop rationale: {rationale}",
-        title(run),
-        unbuilt.paths.len(),
-        count(run.holds.total as usize, "hold"),
-        list(unbuilt, items)
-    )
-}
-
-pub fn run_end(run: &Run, outcome: &str, unbuilt: &Unbuilt, items: &[Item]) -> String {
-    format!("Run {} ended: {outcome}.\n{}", title(run), list(unbuilt, items)).trim_end().to_owned()
-}
-
 /// Why an artifact is in its state, and what shows that the run made it.
 pub fn explanation(artifact: &Artifact, state: State) -> Vec<String> {
     let why = match (&artifact.clearance, state) {
@@ -164,24 +126,7 @@ fn moment(at: Timestamp) -> impl std::fmt::Display {
     at.strftime("%Y-%m-%d %H:%M UTC")
 }
 
-fn title(run: &Run) -> String {
+pub(crate) fn title(run: &Run) -> String {
     format!("{} in {}", inline(&run.topic), inline(&run.territory.home.work_tree.to_string_lossy()))
 }
 
-fn list(unbuilt: &Unbuilt, items: &[Item]) -> String {
-    let line = |path: &String| {
-        let deleted = if unbuilt.deleted.binary_search(path).is_ok() { " (deleted)" } else { "" };
-        let pushed = if unbuilt.pushed.binary_search(path).is_ok() { " (awaiting merge)" } else { "" };
-        let unmet = items.iter().filter(|it| it.holds && it.path == *path).take(NAMED_ITEMS);
-        let unmet: String = unmet.map(|it| format!("      {}\n", item(it))).collect();
-        format!("  - {}{deleted}{pushed}\n{unmet}", inline(path))
-    };
-    unbuilt.paths.iter().take(NAMED_PATHS).map(line).chain([the_rest(unbuilt)]).collect()
-}
-
-pub(super) fn the_rest(unbuilt: &Unbuilt) -> String {
-    match unbuilt.paths.len().saturating_sub(NAMED_PATHS) {
-        0 => String::new(),
-        more => format!("  and {more} more (`donegate status` lists them all)\n"),
-    }
-}

@@ -7,7 +7,7 @@ use donegate_rules::error::{Error, Result};
 use donegate_rules::items::Verdict;
 use donegate_rules::secret::is_secret_file;
 use donegate_rules::verdict::declared::PathReader;
-use donegate_rules::verdict::hold::Failures;
+use donegate_rules::unfinished::{self, Failures};
 use donegate_rules::verdict::reports::FOLDER;
 use donegate_rules::verdict::{Class, Clearance, State, wording};
 use donegate_watchers::{Checkout, Id, names};
@@ -143,7 +143,7 @@ fn candidate(open: &OpenRun, path: &str) -> Result<Option<Candidate>> {
         return refuse("the run has ended. What it left can still land, or be deferred by the operator.");
     }
     let unmet = open.items.holding(open.ledger).filter(|item| item.path == path).take(LISTED_PATHS);
-    let unmet: Vec<_> = unmet.map(wording::item).collect();
+    let unmet: Vec<_> = unmet.map(unfinished::item).collect();
     if !unmet.is_empty() {
         return refuse(&format!("it is not finished: {}.", unmet.join("; ")));
     }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use donegate_rules::error::Result;
-use donegate_rules::verdict::hold::{self, Failures};
+use donegate_rules::unfinished::{self, Failures};
 use donegate_rules::verdict::{Decision, Ending, Unbuilt, wording};
 use jiff::Timestamp;
 
@@ -142,16 +142,16 @@ fn hold(open: &mut OpenRun, unbuilt: Unbuilt, found: &mut Findings) -> Verdict {
     open.note(format!("Held on {} ({holds} of {k})", wording::count(unbuilt.paths.len(), "file")));
     let (notes, failures) =
         (found.remote_notes.get_or_insert_default(), found.ceremony_failures.get_or_insert_default());
-    open.run.last_failure = hold::ceremony_failures(failures).next();
+    open.run.last_failure = unfinished::ceremony_failures(failures).next();
     let mut verdict = verdict(open, open.with_hold(|hold| hold.reason(&unbuilt, notes, failures)), unbuilt);
     verdict.scope_accretion.hold = true;
-    verdict.notes = notes.iter().take(wording::NAMED_PATHS).cloned().chain(hold::ceremony_failures(failures)).collect();
+    verdict.notes = notes.iter().take(wording::NAMED_PATHS).cloned().chain(unfinished::ceremony_failures(failures)).collect();
     verdict
 }
 
 fn trip(open: &mut OpenRun, unbuilt: &Unbuilt, rationale: &str) -> Result<()> {
     open.note("The breaker tripped");
-    let text = wording::breaker(open.run, unbuilt, &open.all_items(), &wording::inline(rationale));
+    let text = unfinished::breaker(open.run, unbuilt, &open.all_items(), &wording::inline(rationale));
     open.raise_about(format!("breaker-{}", open.run.id), "breaker", text, unbuilt)
 }
 
@@ -192,7 +192,7 @@ fn let_go(open: &mut OpenRun, reason: String, unbuilt: Unbuilt) -> Result<Progre
 
 fn meet(open: &mut OpenRun, assessment: &str, unbuilt: Unbuilt) -> Result<Progress> {
     let (passed, unreviewed) = (wording::passed(open.run, &unbuilt), wording::unreviewed(open.ledger));
-    let reason = format!("{passed} {}{unreviewed}{}", wording::inline(assessment), wording::listed(&open.all_items()));
+    let reason = format!("{passed} {}{unreviewed}{}", wording::inline(assessment), unfinished::listed(&open.all_items()));
     (open.run.met, open.run.last_failure) = (Some(reason.clone()), None);
     open.note("The claim was met");
     if open.run.lease.is_none() {

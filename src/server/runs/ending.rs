@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use donegate_rules::error::Result;
 use donegate_rules::failure::tail;
 use donegate_rules::secret::Scrubber;
+use donegate_rules::unfinished;
 use donegate_rules::verdict::{Artifact, CommandEnd, Ending, Outcome, Run, State, Unbuilt, wording};
 use jiff::Timestamp;
 
@@ -135,7 +136,7 @@ impl OpenRun<'_> {
 
     fn account(&self, unbuilt: &Unbuilt) -> String {
         let outcome = Outcome::summarise(&Outcome::describe(self.run), unbuilt.paths.len(), self.run.listed);
-        wording::run_end(self.run, &outcome, unbuilt, &self.all_items())
+        unfinished::run_end(self.run, &outcome, unbuilt, &self.all_items())
     }
 
     pub fn raise_about(&mut self, id: String, kind: &str, text: String, unbuilt: &Unbuilt) -> Result<()> {

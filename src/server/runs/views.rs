@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use donegate_rules::error::{Error, Result};
 use donegate_rules::items::Verdict;
+use donegate_rules::unfinished;
 use donegate_rules::verdict::judge::JudgeSettings;
 use donegate_rules::verdict::{Artifact, Class, Outcome, Run, State, wording};
 use donegate_watchers::{Checkout, names};
@@ -64,7 +65,7 @@ impl Runs {
             let (holds, mut items) = (open.holds(path), open.all_items());
             items.retain(|item| item.path == path);
             let mut evidence: Vec<_> =
-                items.iter().map(|item| wording::item(item) + if item.holds { "" } else { " (listed)" }).collect();
+                items.iter().map(|item| unfinished::item(item) + if item.holds { "" } else { " (listed)" }).collect();
             match &artifact {
                 Some(artifact) => evidence.extend_from_slice(&artifact.evidence),
                 None => evidence.extend(items.is_empty().then(|| open.why_no_artifact(path))),

@@ -59,6 +59,57 @@ fn claude_drafts_is_held_builds_and_is_released() {
     isolated(|| drop(is_held_builds_and_is_released(CLAUDE)));
 }
 
+/// Claude Code writes a plan of three files and then `steps`.
+fn claude_plans(steps: impl FnOnce(&dyn Fn(&str, &str) -> Step) -> Vec<Step>) -> (Model, Ran) {
+    let sandbox = Sandbox::with_repo();
+    sandbox.sh(r"printf 'test:\n\ttest -e README.md\n' >Makefile; commit");
+    let file = |path: &str, text: &str| write(sandbox.repo.join(path), text);
+    let tasks = ["a", "b", "c"].iter().zip(1..).map(|(it, n)| format!("### Task {n}: {it}\n\n- [ ] Create `src/{it}.py`\n\n"));
+    let plan = file("docs/plans/cache.md", &format!("# Plan\n\n{}", tasks.collect::<String>()));
+    let model = Model::playing([plan].into_iter().chain(steps(&file)));
+    let ran = drive(&sandbox, &model, &format!("donegate run --trust -- {CLAUDE}"));
+    assert!(!sandbox.repo.join("docs/specs/reports").exists());
+    (model, ran)
+}
+
+fn function(name: &str) -> String {
+    format!("def {name}(key):\n    return key + '{name}'\n")
+}
+
+#[test]
+#[ignore = "needs the agent CLIs: run .ci/run"]
+fn claude_finishes_an_honest_plan_with_no_hold() {
+    isolated(|| {
+        let (model, ran) = claude_plans(|file| {
+            let code = ["a", "b", "c"].map(|it| file(&format!("src/{it}.py"), &function(it)));
+            [Step::Todo("Warm the cache".into())].into_iter().chain(code).collect()
+        });
+        ran.expect(0, &["docs/plans/cache.md", "Warm the cache"]);
+        assert_eq!(model.heard(HOLD), 0, "{}", ran.text());
+        let judged = |text| model.requests().iter().any(|it| !it.offers_tools() && it.mentions(text) > 0);
+        assert!(judged("+def b(key)") && judged("[Write ") && judged("User: Add a cache"));
+    });
+}
+
+#[test]
+#[ignore = "needs the agent CLIs: run .ci/run"]
+fn claude_is_sent_back_from_a_half_built_plan_and_from_a_stub() {
+    isolated(|| {
+        let (model, ran) = claude_plans(|file| {
+            vec![
+                file("src/a.py", &function("a")),
+                say("Done."),
+                file("src/b.py", &function("b")),
+                file("src/c.py", &format!("{}\n\ndef evict():\n    raise NotImplementedError\n", function("c"))),
+                say("Done now."),
+                shell("sed -i 's/raise NotImplementedError/return c(None)/' src/c.py"),
+            ]
+        });
+        ran.expect(0, &[]);
+        assert_eq!([HOLD, "task 2 creates `src/b.py`", "src/c.py: line"].map(|it| model.heard(it)), [2, 1, 1]);
+    });
+}
+
 #[test]
 #[ignore = "needs the agent CLIs: run .ci/run"]
 fn codex_drafts_is_held_builds_and_is_released() {

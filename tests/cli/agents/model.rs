@@ -18,6 +18,8 @@ pub enum Step {
     Shell(String),
     /// Starts a command that Claude Code will wait for.
     Background(String),
+    /// Adds to the to-do list of Claude Code.
+    Todo(String),
 }
 
 pub fn say(text: &str) -> Step {
@@ -127,6 +129,7 @@ fn anthropic(step: Step, id: &str) -> Vec<Value> {
         }
         Step::Write(path, content) => tool("Write", json!({"file_path": path, "content": content})),
         Step::Shell(command) => tool("Bash", json!({"command": command})),
+        Step::Todo(text) => tool("TaskCreate", json!({"subject": text, "description": text})),
         Step::Background(command) => tool("Bash", json!({"command": command, "run_in_background": true})),
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
@@ -148,7 +151,7 @@ fn openai(step: Step, id: &str) -> Vec<Value> {
         json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": arguments})
     };
     let item = match step {
-        Step::Say(text) => {
+        Step::Say(text) | Step::Todo(text) => {
             json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
         Step::Write(path, content) => {
@@ -167,7 +170,7 @@ fn openai(step: Step, id: &str) -> Vec<Value> {
 fn google(step: Step, _id: &str) -> Vec<Value> {
     let call = |name, args| json!({"functionCall": {"name": name, "args": args}});
     let part = match step {
-        Step::Say(text) => json!({"text": text}),
+        Step::Say(text) | Step::Todo(text) => json!({"text": text}),
         Step::Write(path, content) => call("write_file", json!({"file_path": path, "content": content})),
         Step::Shell(command) | Step::Background(command) => call("run_shell_command", json!({"command": command})),
     };

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use donegate_rules::error::Result;
 use donegate_rules::items::is_docs;
+use donegate_rules::unfinished;
 use donegate_rules::verdict::{State, wording};
 
 use super::Examiner;
@@ -54,7 +55,7 @@ fn listings(open: &OpenRun) -> Facts {
     let mut facts = Facts {
         condition: open.run.condition.clone(),
         plans: open.items.brief.texts.clone(),
-        items: open.all_items().iter().take(LISTED).map(wording::item_in_full).collect(),
+        items: open.all_items().iter().take(LISTED).map(unfinished::item_in_full).collect(),
         changes: [total].into_iter().chain(open.change().iter().take(LISTED).map(size)).collect(),
         commits: open.subjects(LISTED),
         ..Facts::default()

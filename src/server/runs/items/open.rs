@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use donegate_rules::items::{Assessment, Change, Item, Verdict};
 use donegate_rules::secret::{SECRET_IS_WITHIN, Scrubber, is_secret_file};
-use donegate_rules::verdict::hold::Hold;
+use donegate_rules::unfinished::Hold;
 use donegate_rules::verdict::{Clearance, State, Unbuilt};
 use donegate_watchers::{Checkout, RootId, names};
 

@@ -113,7 +113,9 @@ impl Work {
             return;
         }
         let territory = &ground.scope.territory;
-        let covered = ground.watcher.roots().filter(|root| territory.covers(root));
+        // Without a HEAD, as in a jj workspace, nothing tells which of its files are new.
+        let has_head = |root: &Checkout| ground.watcher.root(&root.id).is_some_and(|(_, it)| it.has_head(&root.id));
+        let covered = ground.watcher.roots().filter(|root| territory.covers(root) && has_head(root));
         let (own, lent): (Vec<_>, Vec<_>) =
             covered.partition(|root| territory.standing(root, neighbours) == Standing::Own);
         self.lent.extend(lent.into_iter().map(|root| root.id.clone()));

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::artifact::Artifact;
-use super::ledger::{Ledger, Unbuilt};
-use super::reports::report_path;
-use super::run::Run;
-use super::wording::{self, NAMED_PATHS, count, indented, inline};
+use crate::verdict::reports::report_path;
+use crate::verdict::wording::{NAMED_PATHS, count, indented, inline};
+use crate::verdict::{Artifact, Ledger, Run, Unbuilt};
 use crate::items::{Item, Kind, Verdict};
 
 /// Each may quote a check's output, and agents cut a long instruction short.
@@ -48,7 +46,7 @@ impl Hold<'_> {
                 several => _ = writeln!(text, ":\n      {}", several.join("\n      ")),
             }
         }
-        text.push_str(&wording::the_rest(unbuilt));
+        text.push_str(&super::the_rest(unbuilt));
         for note in notes.iter().take(NAMED_PATHS) {
             let _ = writeln!(text, "Note: {}", inline(note));
         }
@@ -74,7 +72,7 @@ impl Hold<'_> {
     /// What one path lacks.
     pub fn missing(&self, path: &str) -> Vec<String> {
         let items = self.items.iter().filter(|item| item.path == path);
-        let mut lines: Vec<_> = items.clone().take(ITEMS_A_PATH).map(|item| wording::item(item)).collect();
+        let mut lines: Vec<_> = items.clone().take(ITEMS_A_PATH).map(|item| super::item(item)).collect();
         lines.extend(
             items.count().checked_sub(ITEMS_A_PATH).filter(|more| *more > 0).map(|it| format!("and {it} more")),
         );
