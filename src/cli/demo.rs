@@ -106,7 +106,8 @@ impl Stage<'_> {
     fn claim(&self, words: &str, shown: Shown) -> Result<bool> {
         ui::out(format_args!("{} {words}", style("agent:").magenta().bold()));
         let (topic_id, transcript_tail) = (Some(Topic(TOPIC.into())), Some(words.to_owned()));
-        let verdict = self.server.gate.claim(&Claim { topic_id, transcript_tail, verify_ready: true, ..Claim::default() })?;
+        let verdict =
+            self.server.gate.claim(&Claim { topic_id, transcript_tail, verify_ready: true, ..Claim::default() })?;
         let end = match shown {
             Shown::All => None,
             Shown::List => verdict.reason.find("\nHow to clear"),

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use crate::items::{Item, Kind, Verdict};
 use crate::verdict::reports::report_path;
 use crate::verdict::wording::{NAMED_PATHS, count, indented, inline};
 use crate::verdict::{Artifact, Ledger, Run, Unbuilt};
-use crate::items::{Item, Kind, Verdict};
 
 /// Each may quote a check's output, and agents cut a long instruction short.
 const NAMED_FAILURES: usize = 3;

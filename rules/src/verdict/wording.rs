@@ -129,4 +129,3 @@ fn moment(at: Timestamp) -> impl std::fmt::Display {
 pub(crate) fn title(run: &Run) -> String {
     format!("{} in {}", inline(&run.topic), inline(&run.territory.home.work_tree.to_string_lossy()))
 }
-

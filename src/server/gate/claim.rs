@@ -145,7 +145,8 @@ fn hold(open: &mut OpenRun, unbuilt: Unbuilt, found: &mut Findings) -> Verdict {
     open.run.last_failure = unfinished::ceremony_failures(failures).next();
     let mut verdict = verdict(open, open.with_hold(|hold| hold.reason(&unbuilt, notes, failures)), unbuilt);
     verdict.scope_accretion.hold = true;
-    verdict.notes = notes.iter().take(wording::NAMED_PATHS).cloned().chain(unfinished::ceremony_failures(failures)).collect();
+    verdict.notes =
+        notes.iter().take(wording::NAMED_PATHS).cloned().chain(unfinished::ceremony_failures(failures)).collect();
     verdict
 }
 
@@ -192,7 +193,8 @@ fn let_go(open: &mut OpenRun, reason: String, unbuilt: Unbuilt) -> Result<Progre
 
 fn meet(open: &mut OpenRun, assessment: &str, unbuilt: Unbuilt) -> Result<Progress> {
     let (passed, unreviewed) = (wording::passed(open.run, &unbuilt), wording::unreviewed(open.ledger));
-    let reason = format!("{passed} {}{unreviewed}{}", wording::inline(assessment), unfinished::listed(&open.all_items()));
+    let reason =
+        format!("{passed} {}{unreviewed}{}", wording::inline(assessment), unfinished::listed(&open.all_items()));
     (open.run.met, open.run.last_failure) = (Some(reason.clone()), None);
     open.note("The claim was met");
     if open.run.lease.is_none() {

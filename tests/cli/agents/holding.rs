@@ -64,7 +64,8 @@ fn claude_plans(steps: impl FnOnce(&dyn Fn(&str, &str) -> Step) -> Vec<Step>) ->
     let sandbox = Sandbox::with_repo();
     sandbox.sh(r"printf 'test:\n\ttest -e README.md\n' >Makefile; commit");
     let file = |path: &str, text: &str| write(sandbox.repo.join(path), text);
-    let tasks = ["a", "b", "c"].iter().zip(1..).map(|(it, n)| format!("### Task {n}: {it}\n\n- [ ] Create `src/{it}.py`\n\n"));
+    let tasks =
+        ["a", "b", "c"].iter().zip(1..).map(|(it, n)| format!("### Task {n}: {it}\n\n- [ ] Create `src/{it}.py`\n\n"));
     let plan = file("docs/plans/cache.md", &format!("# Plan\n\n{}", tasks.collect::<String>()));
     let model = Model::playing([plan].into_iter().chain(steps(&file)));
     let ran = drive(&sandbox, &model, &format!("donegate run --trust -- {CLAUDE}"));

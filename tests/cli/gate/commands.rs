@@ -206,6 +206,8 @@ fn restore_brings_back_the_last_content_and_overwrites_nothing() {
 #[test]
 fn the_demo_needs_nothing_and_leaves_nothing() {
     let sandbox = Sandbox::empty();
-    sandbox.cli(&["demo"]).expect(0, &["creates `farewell.sh`", "languages.sh: line 1", "exiting via scope-accretion breaker"]);
+    sandbox
+        .cli(&["demo"])
+        .expect(0, &["creates `farewell.sh`", "languages.sh: line 1", "exiting via scope-accretion breaker"]);
     assert_eq!(sandbox.sh("find . ../state -mindepth 1"), "");
 }
