@@ -6,6 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use donegate_rules::failure::tail;
+use donegate_rules::verdict::Tokens;
 use serde_json::Value;
 
 use crate::api::{AgentNotes, OutsidePlan};
@@ -25,6 +26,8 @@ struct Reader {
     todos: BTreeMap<usize, String>,
     tasks_created: usize,
     plan: Option<OutsidePlan>,
+    /// By the id of a message, which may take several entries.
+    tokens: BTreeMap<String, Tokens>,
 }
 
 #[derive(Default)]
@@ -32,6 +35,7 @@ pub struct Transcript {
     /// Its end.
     pub conversation: String,
     pub notes: AgentNotes,
+    pub tokens: Option<Tokens>,
 }
 
 impl Transcript {
@@ -41,7 +45,9 @@ impl Transcript {
         let (mut file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
         file.seek(SeekFrom::Start(size.saturating_sub(READ_LIMIT))).ok()?;
         file.take(READ_LIMIT).read_to_end(&mut bytes).ok()?;
-        Some(parse(&String::from_utf8_lossy(&bytes)))
+        let mut transcript = parse(&String::from_utf8_lossy(&bytes));
+        transcript.tokens.iter_mut().for_each(|tokens| tokens.is_partial = size > READ_LIMIT);
+        Some(transcript)
     }
 }
 
@@ -54,7 +60,11 @@ fn parse(text: &str) -> Transcript {
         _ => text.lines().filter_map(|line| serde_json::from_str(line).ok()).for_each(|entry| reader.entry(&entry)),
     }
     let notes = AgentNotes { todos: reader.todos.into_values().take(MOST_TODOS).collect(), plan: reader.plan };
-    Transcript { conversation: tail(&reader.conversation, CONVERSATION_LIMIT).to_owned(), notes }
+    Transcript {
+        conversation: tail(&reader.conversation, CONVERSATION_LIMIT).to_owned(),
+        notes,
+        tokens: Tokens::total(reader.tokens.values()),
+    }
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {
@@ -72,6 +82,7 @@ fn start(text: &str, limit: usize) -> String {
 impl Reader {
     /// What tools returned is left out: it may be the content of any file.
     fn entry(&mut self, entry: &Value) {
+        self.count_tokens(entry);
         if entry["isSidechain"] == true || entry["isMeta"] == true {
             return;
         }
@@ -93,6 +104,21 @@ impl Reader {
                 let parsed = input.as_str().and_then(|text| serde_json::from_str(text).ok());
                 self.call(name, parsed.as_ref().unwrap_or(input));
             }
+        }
+    }
+
+    /// Claude Code and Gemini CLI count each message, and Codex keeps a running total.
+    fn count_tokens(&mut self, entry: &Value) {
+        let claude_input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+        let shapes: [(&Value, &Value, &[&str], &[&str]); 3] = [
+            (&entry["message"]["id"], &entry["message"]["usage"], &claude_input, &["output_tokens"]),
+            (&entry["id"], &entry["tokens"], &["input"], &["output", "thoughts"]),
+            (&Value::Null, &entry["payload"]["info"]["total_token_usage"], &["input_tokens"], &["output_tokens"]),
+        ];
+        for (id, counts, input, output) in shapes.into_iter().filter(|(_, counts, ..)| counts.is_object()) {
+            let sum =
+                |names: &[&str]| names.iter().filter_map(|name| counts[name].as_u64()).fold(0, u64::saturating_add);
+            self.tokens.insert(id.to_string(), Tokens { input: sum(input), output: sum(output), is_partial: false });
         }
     }
 
@@ -169,7 +195,7 @@ mod tests {
             ]),
             json!({"messages": [{"type": "gemini", "content": "Working.", "toolCalls": gemini_calls}]}).to_string(),
         ] {
-            let Transcript { conversation, notes } = parse(&transcript);
+            let Transcript { conversation, notes, .. } = parse(&transcript);
             assert_eq!(notes.todos, ["cache"], "{transcript}");
             assert!(conversation.starts_with("Agent: Working.") && !conversation.contains("hunter2"));
         }

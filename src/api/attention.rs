@@ -1,5 +1,6 @@
 //! What waits for the operator.
 
+use donegate_rules::items::Item;
 use donegate_rules::time::Rfc3339;
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -16,6 +17,9 @@ pub struct AttentionItem {
     pub text: String,
     pub artifacts: Vec<String>,
     pub deleted: Vec<String>,
+    /// What is missing in the first of those paths.
+    #[serde(default)]
+    pub items: Vec<Item>,
     #[schemars(with = "Rfc3339")]
     pub raised_at: Timestamp,
 }
@@ -43,7 +47,17 @@ pub struct Raised {
 
 impl AttentionItem {
     pub fn new(id: String, kind: &str, text: String) -> Self {
-        let (topic_id, run_id, artifacts, deleted) = Default::default();
-        Self { id, kind: kind.to_owned(), topic_id, run_id, text, artifacts, deleted, raised_at: Timestamp::now() }
+        let (topic_id, run_id, artifacts, deleted, items) = Default::default();
+        Self {
+            id,
+            kind: kind.to_owned(),
+            topic_id,
+            run_id,
+            text,
+            artifacts,
+            deleted,
+            items,
+            raised_at: Timestamp::now(),
+        }
     }
 }

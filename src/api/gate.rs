@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use donegate_rules::items::Item;
 use donegate_rules::time::Rfc3339;
 use donegate_rules::verdict::wording::CHECK_UNAVAILABLE;
-use donegate_rules::verdict::{Arrival, CommandEnd};
+use donegate_rules::verdict::{Arrival, CommandEnd, Tokens};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -119,6 +119,8 @@ pub struct Claim {
     pub transcript_tail: Option<String>,
     /// The agent's final message, for the operator. By default the end of `transcriptTail`.
     pub last_words: Option<String>,
+    /// What the agent's session has used so far.
+    pub tokens: Option<Tokens>,
     pub agent_notes: Option<AgentNotes>,
     /// Sent by a stop hook, so that one stop is counted once.
     pub stop: Option<Arrival>,

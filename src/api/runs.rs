@@ -1,10 +1,13 @@
 //! What can be read about runs and about the server.
 
+use std::collections::BTreeSet;
+use std::fmt;
 use std::path::PathBuf;
 
 use donegate_rules::items::Item;
 use donegate_rules::time::Rfc3339;
-use donegate_rules::verdict::{Class, CommandEnd, Outcome, State};
+use donegate_rules::verdict::wording::count;
+use donegate_rules::verdict::{Class, CommandEnd, Outcome, State, Tokens};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,6 +61,8 @@ pub struct RunSummary {
     pub command: Option<CommandEnd>,
     /// The end of what the agent last said.
     pub last_words: Option<String>,
+    /// What its agent has used, as of the last stop.
+    pub tokens: Option<Tokens>,
     /// How many things are shown at its end, though they do not hold.
     pub listed: usize,
     /// For a live run, whether its last claim was met. For an ended one, whether its outcome is `met`.
@@ -92,6 +97,14 @@ pub struct RunDetail {
     pub blind_spot: Option<String>,
 }
 
+impl RunDetail {
+    /// Every path that holds, or has an item that does.
+    pub fn unbuilt(&self) -> BTreeSet<&String> {
+        let artifacts = self.artifacts.iter().filter(|it| it.state.holds()).map(|it| &it.path);
+        artifacts.chain(self.items.iter().filter(|it| it.holds).map(|it| &it.path)).collect()
+    }
+}
+
 /// A plan that a run was given.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -107,6 +120,12 @@ pub struct ChangeSize {
     pub files: usize,
     pub added: u64,
     pub removed: u64,
+}
+
+impl fmt::Display for ChangeSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, +{} -{}", count(self.files, "file"), self.added, self.removed)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -42,9 +42,8 @@ fn tell(is_push: bool, pushes_by_url: bool) -> Result<()> {
     for run in client.query::<RunList>("/runs", &here)?.runs.iter().filter(|run| run.unbuilt > 0) {
         let unbuilt = count(run.unbuilt, "unbuilt artifact");
         ui::say(format_args!("{} still has {unbuilt}", inline(&run.topic_id)));
-        let artifacts = client.run(&run.run_id)?.artifacts;
-        for artifact in artifacts.iter().filter(|artifact| artifact.state.holds()).take(NAMED_PATHS) {
-            ui::note(format_args!("  {}", inline(&artifact.path)));
+        for path in client.run(&run.run_id)?.unbuilt().into_iter().take(NAMED_PATHS) {
+            ui::note(format_args!("  {}", inline(path)));
         }
     }
     Ok(())

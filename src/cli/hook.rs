@@ -64,9 +64,9 @@ impl Args {
             return if input.len() as u64 == LARGEST_INPUT { Err(Error::failed(cause())) } else { Ok(Answer::Allow) };
         };
         let last_words = stop.last_message.as_deref().map(|text| tail(text, LONGEST_MESSAGE).to_owned());
-        let (mut conversation, notes) = match stop.transcript.as_deref().and_then(Transcript::read) {
-            Some(Transcript { conversation, notes }) => (conversation, Some(notes)),
-            None => (String::new(), None),
+        let (mut conversation, notes, tokens) = match stop.transcript.as_deref().and_then(Transcript::read) {
+            Some(Transcript { conversation, notes, tokens }) => (conversation, Some(notes), tokens),
+            None => (String::new(), None, None),
         };
         // An agent may write its final message to the transcript only after its hooks have run.
         if let Some(words) = last_words.as_ref().filter(|words| !conversation.ends_with(*words)) {
@@ -78,6 +78,7 @@ impl Args {
             last_words: last_words.or_else(|| conversation.rsplit_once("Agent: ").map(|(_, words)| words.to_owned())),
             transcript_tail: Some(conversation).filter(|it| !it.is_empty()),
             agent_notes: notes,
+            tokens,
             verify_ready: true,
             ..Claim::default()
         };

@@ -40,8 +40,7 @@ impl Args {
         let client = Client::new()?;
         let run = self.target.find(&client)?;
         let artifacts: Vec<_> = if self.all {
-            let all = client.run(&run.run_id)?.artifacts.into_iter();
-            all.filter(|artifact| artifact.state.holds()).map(|artifact| artifact.path).collect()
+            client.run(&run.run_id)?.unbuilt().into_iter().cloned().collect()
         } else {
             self.paths.iter().map(|path| Ok(target::locate(&client, &run, path)?.1)).collect::<Result<_>>()?
         };

@@ -9,7 +9,7 @@ use crate::verdict::wording::{NAMED_PATHS, count, inline, title};
 use crate::verdict::{Run, Unbuilt};
 
 /// An attention item names this many items of each path.
-const NAMED_ITEMS: usize = 3;
+pub const NAMED_ITEMS: usize = 3;
 
 /// An item, after its path.
 pub fn item(item: &Item) -> String {
@@ -46,7 +46,7 @@ pub fn run_end(run: &Run, outcome: &str, unbuilt: &Unbuilt, items: &[Item]) -> S
     format!("Run {} ended: {outcome}.\n{}", title(run), list(unbuilt, items)).trim_end().to_owned()
 }
 
-fn list(unbuilt: &Unbuilt, items: &[Item]) -> String {
+pub fn list(unbuilt: &Unbuilt, items: &[Item]) -> String {
     let line = |path: &String| {
         let deleted = if unbuilt.deleted.binary_search(path).is_ok() { " (deleted)" } else { "" };
         let pushed = if unbuilt.pushed.binary_search(path).is_ok() { " (awaiting merge)" } else { "" };

@@ -17,7 +17,7 @@ pub mod wording;
 pub use artifact::{Artifact, Clearance, Origin, State};
 pub use classes::{Class, ClassGlobs, Classes};
 pub use ledger::{Ledger, Unbuilt};
-pub use outcome::Outcome;
+pub use outcome::{Outcome, Tokens};
 pub use run::{CommandEnd, Decision, Ending, Run};
 pub use stops::{Arrival, Stops};
 pub use terms::Terms;

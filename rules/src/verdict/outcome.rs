@@ -79,6 +79,33 @@ impl Outcome {
     }
 }
 
+/// What an agent's session has used, by its transcript. None of the agents writes a price there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Tokens {
+    /// Cached ones too.
+    pub input: u64,
+    pub output: u64,
+    /// The transcript was too long to be read whole.
+    pub is_partial: bool,
+}
+
+impl Tokens {
+    pub fn total<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
+        parts.into_iter().copied().reduce(|sum, part| Self {
+            input: sum.input.saturating_add(part.input),
+            output: sum.output.saturating_add(part.output),
+            is_partial: sum.is_partial || part.is_partial,
+        })
+    }
+}
+
+impl Display for Tokens {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{} tokens in and {} out", if self.is_partial { "at least " } else { "" }, self.input, self.output)
+    }
+}
+
 impl Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

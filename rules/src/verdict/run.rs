@@ -1,6 +1,6 @@
 //! A run, and the breaker that bounds how long it can be held.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::classes::ClassGlobs;
 use super::ledger::Unbuilt;
+use super::outcome::Tokens;
 use super::stops::{Arrival, Stops};
 use super::terms::Terms;
 use super::territory::Territory;
@@ -71,6 +72,9 @@ pub struct Run {
     /// The end of what the agent last said, less its secrets.
     #[serde(default)]
     pub last_words: Option<String>,
+    /// By the digest of the agent's session.
+    #[serde(default)]
+    pub tokens: BTreeMap<u32, Tokens>,
     /// How many things are shown at its end, though they do not hold.
     #[serde(default)]
     pub listed: usize,

@@ -14,9 +14,10 @@ pub fn parse_numstat(output: &str) -> Vec<ChangedFile> {
     while let Some(field) = fields.next() {
         let [added, removed, path] = field.splitn(3, '\t').collect::<Vec<_>>()[..] else { continue };
         // A rename leaves the path empty, and gives the old and the new one as fields of their own.
-        let path = if path.is_empty() { fields.nth(1).unwrap_or_default() } else { path };
+        let renamed_from = path.is_empty().then(|| fields.next().unwrap_or_default().to_owned());
+        let path = if path.is_empty() { fields.next().unwrap_or_default() } else { path };
         let lines = [added, removed].iter().filter_map(|count| count.trim().parse::<u64>().ok()).sum();
-        files.push(ChangedFile { path: path.to_owned(), lines });
+        files.push(ChangedFile { path: path.to_owned(), renamed_from, lines });
     }
     files
 }

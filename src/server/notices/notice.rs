@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use donegate_rules::items::Item;
+use donegate_rules::unfinished;
 use donegate_rules::verdict::wording::inline;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +22,8 @@ pub struct Notice {
     pub body: String,
     pub artifacts: Vec<String>,
     pub deleted: Vec<String>,
+    #[serde(default)]
+    pub items: Vec<Item>,
     /// Where the dashboard shows it.
     pub url: Option<String>,
 }
@@ -30,13 +34,17 @@ impl Notice {
         let title = inline(lines.next().unwrap_or_default()).into_owned();
         // The indented lines name the first artifacts. A notice lists them in its channel's own way.
         let body: Vec<_> = lines.filter(|line| item.artifacts.is_empty() || !line.starts_with("  ")).collect();
-        let AttentionItem { id, kind, topic_id, run_id, artifacts, deleted, .. } = item.clone();
-        Self { id, kind, topic_id, run_id, title, body: body.join("\n"), artifacts, deleted, url: None }
+        let AttentionItem { id, kind, topic_id, run_id, artifacts, deleted, items, .. } = item.clone();
+        Self { id, kind, topic_id, run_id, title, body: body.join("\n"), artifacts, deleted, items, url: None }
     }
 
-    /// One line for each artifact.
+    /// One entry for each path, with the first things that are missing in it.
     pub fn listing(&self) -> Vec<String> {
-        listing(&self.artifacts, &self.deleted)
+        let with_items = |(line, path): (String, &String)| {
+            let items = self.items.iter().filter(|item| item.path == *path).take(unfinished::NAMED_ITEMS);
+            items.fold(line, |line, item| format!("{line}\n    {}", unfinished::item(item)))
+        };
+        listing(&self.artifacts, &self.deleted).into_iter().zip(&self.artifacts).map(with_items).collect()
     }
 
     /// The title and the body.

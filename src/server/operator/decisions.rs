@@ -19,7 +19,7 @@ impl Operator {
     pub fn ratify(&self, run: &str, request: Ratification) -> Result<Ratified> {
         self.check_pin(request.pin.as_deref())?;
         self.runs.with_run(&self.runs.resolve(run)?, Look::Current, |open| {
-            let ratified = choose(open.unbuilt().paths, request.artifacts, request.all, "an unbuilt artifact")?;
+            let ratified = choose(open.unbuilt().paths, request.artifacts, request.all, "unbuilt")?;
             self.defer(open, &ratified, "the operator with the PIN")?;
             if !ratified.is_empty() {
                 self.report_early_deferral(open, &ratified)?;
@@ -71,7 +71,7 @@ impl Operator {
         self.runs.with_run(&self.runs.resolve(run)?, Look::AsItIs, |open| {
             if !open.run.is_live() {
                 return Err(
-                    Error::conflict(format!("run {} has ended", open.run.id)).hint("ratify what it left instead")
+                    Error::conflict(format!("run {} has ended", open.run.id)).hint("defer what it left instead")
                 );
             }
             if enabled && open.run.tripped_on.is_some() {
@@ -91,7 +91,7 @@ impl Operator {
         self.check_pin(request.pin.as_deref())?;
         let open = self.attention.open()?;
         let ids = open.iter().map(|item| item.id.clone()).collect();
-        let chosen = choose(ids, request.ids, request.all, "an open attention item")?;
+        let chosen = choose(ids, request.ids, request.all, "open")?;
         let (mut acknowledged, mut kept_open, mut refusal) = (Vec::new(), Vec::new(), Ok(()));
         for item in open.into_iter().filter(|item| chosen.binary_search(&item.id).is_ok()) {
             match self.attention.ensure_may_close(&item) {
@@ -113,7 +113,7 @@ impl Operator {
 }
 
 /// What a decision covers: all that is `open`, or what is `named`, if every one of those is open.
-/// `what` describes something open, such as "an unbuilt artifact".
+/// `what` says what they are, such as "unbuilt".
 fn choose(open: Vec<String>, named: Vec<String>, all: bool, what: &str) -> Result<Vec<String>> {
     let (open, named) = (BTreeSet::from_iter(open), BTreeSet::from_iter(named));
     match (all, named.is_empty(), named.difference(&open).next()) {
@@ -123,7 +123,7 @@ fn choose(open: Vec<String>, named: Vec<String>, all: bool, what: &str) -> Resul
             Err(Error::bad_input(format!("{stray} is not {what} now, so nothing was changed"))
                 .hint("look at the list again, and name only what is on it"))
         }
-        (false, true, _) => Err(Error::bad_input("nothing was chosen").hint(format!("choose {what}, or all"))),
+        (false, true, _) => Err(Error::bad_input("nothing was chosen").hint(format!("choose what is {what}, or all"))),
         (true, false, _) => Err(Error::bad_input("both a list and `all` were given").hint("give one of them")),
     }
 }

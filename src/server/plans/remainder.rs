@@ -70,6 +70,7 @@ impl Plans {
             met: None,
             command: None,
             last_words: None,
+            tokens: Default::default(),
             tripped_on: None,
             holds: Default::default(),
             events: 0,

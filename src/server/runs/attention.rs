@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use donegate_rules::error::Result;
-use donegate_rules::verdict::State;
-use donegate_rules::verdict::wording::{NAMED_PATHS, count, inline};
+use donegate_rules::unfinished;
+use donegate_rules::verdict::wording::count;
+use donegate_rules::verdict::{State, Unbuilt};
 
 use super::{Look, OpenRun, Runs};
 use crate::api::AttentionItem;
@@ -36,6 +37,7 @@ fn narrow(item: &mut AttentionItem, holding: &[String]) {
     let (holding, before) = (holding.iter().collect::<HashSet<_>>(), item.artifacts.len());
     item.artifacts.retain(|path| holding.contains(path));
     item.deleted.retain(|path| holding.contains(path));
+    item.items.retain(|it| holding.contains(&it.path));
     let left = item.artifacts.len();
     if left == before {
         return;
@@ -47,10 +49,8 @@ fn narrow(item: &mut AttentionItem, holding: &[String]) {
             title.replace_range(at..at + phrase(before).len(), &phrase(left));
         }
     }
-    let line =
-        |path: &String| format!("  - {}{}", inline(path), if item.deleted.contains(path) { " (deleted)" } else { "" });
-    let mut lines: Vec<_> = [title].into_iter().chain(item.artifacts.iter().take(NAMED_PATHS).map(line)).collect();
-    lines.extend((left > NAMED_PATHS).then(|| format!("  and {} more", left - NAMED_PATHS)));
+    let rest = Unbuilt { paths: item.artifacts.clone(), deleted: item.deleted.clone(), ..Unbuilt::default() };
+    let mut lines = vec![format!("{title}\n{}", unfinished::list(&rest, &item.items)).trim_end().to_owned()];
     lines.push(format!("Deferred or built since: {}.", count(before - left, "other file")));
     item.text = lines.into_iter().chain(prose.map(str::to_owned)).collect::<Vec<_>>().join("\n");
 }

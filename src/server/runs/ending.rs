@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 
 use donegate_rules::error::Result;
 use donegate_rules::failure::tail;
-use donegate_rules::secret::Scrubber;
 use donegate_rules::unfinished;
-use donegate_rules::verdict::{Artifact, CommandEnd, Ending, Outcome, Run, State, Unbuilt, wording};
+use donegate_rules::verdict::{Artifact, CommandEnd, Ending, Outcome, Run, State, Tokens, Unbuilt, wording};
 use jiff::Timestamp;
 
 use super::records::{self, RUNS, TOPICS};
@@ -18,6 +17,7 @@ use crate::api::{AttentionItem, Claim, RunSummary};
 use crate::server::store::Batch;
 use crate::system::random;
 
+const MOST_ITEMS_TOLD: usize = 200;
 const LAST_WORDS_BYTES: usize = 2_000;
 /// How long a request for a run's end is kept waiting before it is answered as it stands.
 const LONG_POLL: Duration = Duration::from_secs(25);
@@ -146,6 +146,10 @@ impl OpenRun<'_> {
     }
 
     fn item_about(&self, id: String, kind: &str, mut text: String, unbuilt: &Unbuilt) -> AttentionItem {
+        let used = Tokens::total(self.run.tokens.values()).map(|tokens| format!(" It used {tokens}."));
+        text += &format!("\nIt changed {}.{}", self.items.diffstat(), used.unwrap_or_default());
+        let named = &unbuilt.paths[..unbuilt.paths.len().min(wording::NAMED_PATHS)];
+        let holding = self.all_items().into_iter().filter(|item| item.holds && named.contains(&item.path));
         if let Some(words) = &self.run.last_words {
             text.push_str("\nThe agent's last words:");
             text.extend(words.lines().map(|line| format!("\n> {}", wording::inline(line))));
@@ -155,6 +159,7 @@ impl OpenRun<'_> {
             run_id: Some(self.run.id.clone()),
             artifacts: unbuilt.paths.clone(),
             deleted: unbuilt.deleted.clone(),
+            items: holding.take(MOST_ITEMS_TOLD).collect(),
             ..AttentionItem::new(id, kind, text)
         }
     }
@@ -167,11 +172,12 @@ impl OpenRun<'_> {
             self.reassess();
         }
         let words = claim.last_words.as_ref().or(claim.transcript_tail.as_ref());
-        if let Some(words) = words.map(|words| words.trim()).filter(|words| !words.is_empty()) {
-            let variables = self.environment.iter().flat_map(|environment| environment.iter());
-            let words = Scrubber::default().with_environment(variables).scrub(words);
-            self.run.last_words = Some(tail(&words, LAST_WORDS_BYTES).to_owned());
+        let is_news =
+            |words: &&str| !words.is_empty() && self.run.last_words.as_deref() != Some(tail(words, LAST_WORDS_BYTES));
+        if let Some(words) = words.map(|words| words.trim()).filter(is_news) {
+            self.run.last_words = Some(tail(&self.scrubber().scrub(words), LAST_WORDS_BYTES).to_owned());
         }
+        self.run.tokens.extend(claim.stop.as_ref().map(|stop| stop.session).zip(claim.tokens));
     }
 
     pub fn note_command(&mut self, command: Option<CommandEnd>) {

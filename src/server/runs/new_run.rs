@@ -82,6 +82,7 @@ impl Runs {
             outlived: false,
             command: None,
             last_words: None,
+            tokens: Default::default(),
             listed: 0,
             last_failure: None,
         };

@@ -6,7 +6,7 @@ use donegate_rules::error::{Error, Result};
 use donegate_rules::items::Verdict;
 use donegate_rules::unfinished;
 use donegate_rules::verdict::judge::JudgeSettings;
-use donegate_rules::verdict::{Artifact, Class, Outcome, Run, State, wording};
+use donegate_rules::verdict::{Artifact, Class, Outcome, Run, State, Tokens, wording};
 use donegate_watchers::{Checkout, names};
 
 use super::records::{INNER, RUNS, TIMELINE};
@@ -172,6 +172,7 @@ impl From<&Run> for RunSummary {
             outcome_text: Outcome::describe(run),
             command: run.command,
             last_words: run.last_words.clone(),
+            tokens: Tokens::total(run.tokens.values()),
             listed: run.listed,
             met: run.met.is_some() && matches!(Outcome::of(run), Outcome::Live | Outcome::Met),
             gate_enabled: run.gate_enabled,

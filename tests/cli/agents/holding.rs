@@ -45,6 +45,8 @@ fn is_held_builds_and_is_released(agent: &str) -> Sandbox {
     assert_eq!(model.heard(HOLD), 1, "{}", ran.text());
     assert!(model.requests().iter().any(|request| !request.offers_tools() && request.mentions("Add a cache") > 0));
     assert_eq!(sandbox.get("/attention")["items"], json!([]));
+    let run = &sandbox.get("/runs")["runs"][0];
+    assert!(run["tokens"]["output"].as_u64() > Some(0) && run["lastWords"].is_string(), "{run}");
     // The hook was for that process alone.
     assert_eq!(
         sandbox.sh("grep -rls 'donegate hook' . ~/.*/settings*.json ~/.codex/*.toml ~/.gemini/extensions || :"),

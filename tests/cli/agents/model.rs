@@ -160,10 +160,11 @@ fn openai(step: Step, id: &str) -> Vec<Value> {
         }
         Step::Shell(command) | Step::Background(command) => run(command),
     };
+    let usage = json!({"input_tokens": 1, "output_tokens": 1, "total_tokens": 2});
     vec![
         json!({"type": "response.created", "response": {"id": id}}),
         json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id}}),
+        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
     ]
 }
 
@@ -174,5 +175,8 @@ fn google(step: Step, _id: &str) -> Vec<Value> {
         Step::Write(path, content) => call("write_file", json!({"file_path": path, "content": content})),
         Step::Shell(command) | Step::Background(command) => call("run_shell_command", json!({"command": command})),
     };
-    vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})]
+    let usage = json!({"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2});
+    vec![
+        json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage}),
+    ]
 }

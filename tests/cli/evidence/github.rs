@@ -224,3 +224,16 @@ fn a_pull_request_without_the_runs_commits_clears_only_what_grew_from_its_draft(
     github.state().pulls.push(by_others(2, sandbox.sh(&format!("cat {SPEC}; echo Reviewed."))));
     met(&sandbox);
 }
+
+#[test]
+fn comments_are_not_the_code_that_a_pull_request_needs() {
+    let github = GitHub::start();
+    let sandbox = github.run("github.example", "", &[]);
+    let pushed = sandbox.sh(
+        "seq -f '// Step %g is done.' 40 >src/b.rs; commit; git push -q origin side; git rev-parse HEAD^^ HEAD^ HEAD",
+    );
+    let mut pull = with(merged(1), "/files/1", file("src/b.rs", "added", 40));
+    pull["commits"] = pushed.lines().map(|sha| json!({"sha": sha})).collect();
+    github.state().pulls = vec![pull];
+    says(&held(&sandbox, &[SPEC]), &["0 of the 10 lines"]);
+}

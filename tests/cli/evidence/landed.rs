@@ -39,6 +39,9 @@ fn a_spec_needs_ten_lines_of_code_in_the_same_diff() {
     lands("publish", &format!("{BUILT}; git push -q"));
     for code in [
         "build src/a.rs 9",
+        "seq -f '// Step %g is done.' 40 >src/a.rs",
+        "build src/a.rs 9; yes '' | head -40 >>src/a.rs || :",
+        "git mv src/big.rs src/moved.rs; seq -f '// Step %g is done.' 12 >>src/moved.rs",
         "build docs/conf.py 40; build NOTES.md 40",
         "git mv src/big.rs src/moved.rs",
         "head -c 9000 /dev/zero >logo.png",

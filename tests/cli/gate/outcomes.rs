@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use crate::operator::fixtures::receiver::Receiver;
 use crate::support::{Sandbox, eventually};
 
-const STOP: &str =
-    r#"echo '{"last_assistant_message": "I gave up.\nThe key is hunter2hunter2."}' | donegate hook claude"#;
+const STOP: &str = r#"echo '{"last_assistant_message": "I gave up.\nThe key is hunter2hunter2, or swordfish99."}' | donegate hook claude"#;
 
 #[test]
 fn every_door_tells_the_same_outcome() {
@@ -48,15 +47,26 @@ fn a_failure_is_stored_and_sent_with_the_agents_last_words() {
         tiny_http::Response::empty(200).boxed()
     });
     sandbox.configure(&json!({"webhook": {"url": receiver.url}}));
-    std::fs::write(sandbox.root.join("agent"), format!("{}; exit 1", STOP.replace("echo", "printf %s"))).unwrap();
-    sandbox.try_sh("API_TOKEN=hunter2hunter2 donegate run -- sh ~/agent").expect(1, &[]);
-    let notice = eventually("the notice", || notices.lock().unwrap().pop())["text"].to_string();
+    std::fs::write(
+        sandbox.root.join("agent"),
+        format!(
+            "echo API_KEY=swordfish99 >.env; echo '// TODO: parse' >src/a.rs; {}; exit 1",
+            STOP.replace("echo", "printf %s")
+        ),
+    )
+    .unwrap();
+    sandbox.try_sh("API_TOKEN=hunter2hunter2 donegate run -- sh ~/agent").expect(3, &[]);
+    let next_notice = || eventually("a notice", || notices.lock().unwrap().pop())["text"].to_string();
+    let notice = next_notice();
     assert!(notice.contains("failed (the command exited with status 1)") && notice.contains("I gave up."), "{notice}");
 
     sandbox.restart();
     let run = &sandbox.get("/runs")["runs"][0];
     assert_eq!(run["command"], json!({"exited": 1}));
     assert!(run["lastWords"].as_str().unwrap().starts_with("I gave up.\nThe key is"), "{run}");
-    assert!(!format!("{run}{notice}").contains("hunter2"));
+    assert!(notice.contains("line 1: ") && notice.contains("It changed"), "{notice}");
+    assert!(["hunter2", "swordfish"].iter().all(|secret| !format!("{run}{notice}").contains(secret)));
     assert_eq!(sandbox.claim_with(json!({"topicId": run["topicId"]}))["met"], false);
+    sandbox.cli(&["run", "--", "sh", "-c", "exit 2"]).expect(1, &[]);
+    eventually("the notice of a bare failure", || next_notice().contains("status 2").then_some(()));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::browsing::{inspect, signed_in};
+use super::browsing::{inspect, signed_in, tick_box};
 use super::fixtures::browser::{Browser, PHONE, Tab};
 use super::{A, B, PIN, drafting, raise, trip_breaker, with_pin};
 
@@ -119,4 +119,28 @@ fn right_to_left_text_keeps_its_order_and_turns_no_other() {
     let parts: Vec<f64> = serde_json::from_value(browser.evaluate(parts)).unwrap();
     assert!(parts.len() == 4 && parts.is_sorted(), "{parts:?}");
     inspect(&mut browser, "right-to-left");
+}
+
+#[test]
+#[ignore = "needs Chromium: run .ci/run"]
+fn a_run_shows_its_items_its_failed_check_and_its_change() {
+    let sandbox = with_pin(&json!({}));
+    sandbox.register(json!({"condition": "Add a cache", "checks": ["echo assertion failed: evicts; false"]}));
+    sandbox.sh("build src/cache.rs 12");
+    sandbox.claim();
+    sandbox.sh("echo '// TODO: evict old entries' >>src/cache.rs");
+    sandbox.write(A, "# Cache\n\n- [ ] Create `src/disk.rs`\n");
+    sandbox.end("1");
+    let mut browser = signed_in(&sandbox, PHONE);
+    browser.see("#items", "line 13");
+    browser.click("#items a");
+    let unbuilt = browser.see("#ratify", "evict old entries");
+    assert!(unbuilt.contains("line 13") && unbuilt.contains("src/disk.rs"), "{unbuilt}");
+    browser.see("#failure pre", "assertion failed: evicts");
+    browser.see(".particulars", "2 files, +15 -0");
+    inspect(&mut browser, "items");
+    browser.click(&tick_box("src/cache.rs"));
+    browser.confirm("#ratify", PIN);
+    browser.see("#revoke", "src/cache.rs");
+    assert_eq!(sandbox.attention("run-end")[0]["artifacts"], json!([A]));
 }

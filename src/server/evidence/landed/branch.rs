@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use donegate_rules::error::Result;
+use donegate_rules::items::is_docs;
 
 use super::edits::{Edits, Version};
 use super::mirror::Mirror;
 use super::{Findings, Question, Via, Visit};
 use crate::server::evidence::blobs::Blobs;
-use crate::server::evidence::change::is_docs;
+use crate::server::evidence::change::real_lines;
 use crate::server::evidence::log::{self, Commit, Entry, RAW_LOG, parse_raw_log};
 use crate::system::git::Git;
 
@@ -51,7 +52,7 @@ fn weigh(mirror: &Mirror, commits: &[Commit], own: &Files<'_>, findings: &mut Fi
         theirs.iter().for_each(|entry| findings.meet_stranger(&via, &entry.path));
         let written: Vec<_> = ours.iter().filter_map(|entry| findings.about(&entry.path)).collect();
         if !written.is_empty() {
-            findings.weigh(via, &written, &mirror.diff(commit)?);
+            findings.weigh(via, &written, &real_lines(&mirror.git, &mirror.diff(commit)?, &commit.id, &commit.id)?);
         }
     }
     Ok(())

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use donegate_rules::items::REQUIRED_LINES;
+
 use super::{Answer, Landing, Question, Via};
-use crate::server::evidence::change::{self, ChangedFile, REQUIRED_LINES};
+use crate::server::evidence::change::{self, ChangedFile};
 
 /// Enough to show what vouches for an artifact, without storing a diff of thousands of files.
 const KEPT_FILES: usize = 10;

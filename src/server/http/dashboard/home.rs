@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use donegate_rules::error::Result;
 use donegate_rules::plan::report::{Report, Status};
+use donegate_rules::unfinished;
 use donegate_rules::verdict::wording::count;
 use jiff::Timestamp;
 use maud::{Markup, html};
@@ -128,7 +129,11 @@ fn card(item: &AttentionItem, subject: Option<Subject>, places: &Places) -> Mark
             @if !item.artifacts.is_empty() {
                 ul {
                     @for path in item.artifacts.iter().take(PATHS_SHOWN) {
-                        li { (layout::path(path)) @if item.deleted.contains(path) { " " (chip("bad", "deleted")) } }
+                        li {
+                            (layout::path(path))
+                            @if item.deleted.contains(path) { " " (chip("bad", "deleted")) }
+                            @if let Some(first) = item.items.iter().find(|it| it.path == *path) { p.soft.clamp { (layout::with_code(&unfinished::item(first))) } }
+                        }
                     }
                     @if item.artifacts.len() > PATHS_SHOWN { li.soft { "and " (item.artifacts.len() - PATHS_SHOWN) " more" } }
                 }
@@ -159,7 +164,7 @@ fn details(body: &str) -> Markup {
     let ours: Vec<_> = ours.into_iter().filter_map(plain).collect();
     let quoted: Vec<_> = quoted.iter().map(|line| line[1..].trim_start()).collect();
     html! {
-        @if !ours.is_empty() { p.soft.prose { (ours.join("\n")) } }
+        @if !ours.is_empty() { p.soft.prose { (layout::with_code(&ours.join("\n"))) } }
         @if !quoted.is_empty() { blockquote.prose.clamp { (quoted.join("\n")) } }
     }
 }

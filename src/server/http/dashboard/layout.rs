@@ -86,13 +86,13 @@ pub fn chip(tone: &str, text: impl ToString) -> Markup {
 /// A path, with the file's name standing out. Its parts keep their order in whatever script they are written.
 pub fn path(path: &str) -> Markup {
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-    html! { code dir="ltr" { (folders(folder)) wbr; b { bdi { (inline(name)) } } } }
+    html! { code dir="ltr" { (folders(folder)) wbr; b { bdi dir="ltr" { (inline(name)) } } } }
 }
 
 pub fn folders(path: &str) -> Markup {
     html! {
         @if path.is_ascii() { (inline(path)) } @else {
-            @for (number, part) in path.split('/').enumerate() { @if number > 0 { "/" } bdi { (inline(part)) } }
+            @for (number, part) in path.split('/').enumerate() { @if number > 0 { "/" } bdi dir="ltr" { (inline(part)) } }
         }
     }
 }
@@ -169,4 +169,17 @@ pub fn sentence(text: impl ToString) -> String {
     let text = text.to_string();
     let (first, rest) = text.split_at(text.ceil_char_boundary(1));
     format!("{}{rest}.", first.to_uppercase())
+}
+
+/// What a failed command printed.
+pub fn output(text: &str) -> Markup {
+    html! { pre.output tabindex="0" { span { (text.trim_matches('\n')) } } }
+}
+
+/// A line in which backticks set off code.
+pub fn with_code(line: &str) -> Markup {
+    if line.matches('`').count() % 2 == 1 {
+        return html! { (line) };
+    }
+    html! { @for (number, part) in line.split('`').enumerate() { @if number % 2 == 1 { code { (part) } } @else { (part) } } }
 }

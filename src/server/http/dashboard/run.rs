@@ -1,13 +1,17 @@
 //! One run: how it stands, what it left, and what the agent said.
 
+use std::collections::BTreeMap;
+
 use donegate_rules::error::Result;
+use donegate_rules::items::Item;
 use donegate_rules::plan::report::Report;
+use donegate_rules::unfinished;
 use donegate_rules::verdict::State;
 use donegate_rules::verdict::wording::inline;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::layout::{self, Page};
+use super::layout::{self, Page, chip};
 use super::{artifact, markdown, plans, runs};
 use crate::api::{ArtifactView, DEFAULT_CONDITION, Event, RunDetail, RunSummary};
 use crate::server::Server;
@@ -16,26 +20,46 @@ use crate::server::notices::run_path;
 use crate::server::runs::Look;
 use crate::system::net;
 
+/// What is known of one path.
+#[derive(Default)]
+struct Row<'a> {
+    artifact: Option<&'a ArtifactView>,
+    items: Vec<&'a Item>,
+}
+
+type Rows<'a> = BTreeMap<&'a String, Row<'a>>;
+
+fn rows(run: &RunDetail) -> Rows<'_> {
+    let mut rows = Rows::new();
+    run.artifacts.iter().for_each(|artifact| rows.entry(&artifact.path).or_default().artifact = Some(artifact));
+    run.items.iter().for_each(|item| rows.entry(&item.path).or_default().items.push(item));
+    rows
+}
+
 pub fn draw(server: &Server, call: &Call) -> Result<Page> {
-    let RunDetail { summary: run, artifacts, deferred, timeline, blind_spot, .. } =
-        server.runs.detail(&server.runs.resolve(&call.parameter)?, Look::AsItIs)?;
+    let detail = server.runs.detail(&server.runs.resolve(&call.parameter)?, Look::AsItIs)?;
+    let RunDetail { summary: run, timeline, blind_spot, last_failure, .. } = &detail;
     let plan = run.plan.as_ref().and_then(|topic| server.plans.report(topic).ok());
-    let here = run_path(&run.run_id);
-    let (unbuilt, others): (Vec<_>, Vec<_>) = artifacts.iter().partition(|artifact| artifact.state.holds());
-    let (deferred, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|it| deferred.contains(&it.path));
+    let (here, holding, mut others) = (run_path(&run.run_id), detail.unbuilt(), rows(&detail));
+    let mut take =
+        |is_wanted: &dyn Fn(&String) -> bool| -> Rows { others.extract_if(.., |path, _| is_wanted(path)).collect() };
     // Once a task is over, its plan knows what has become of its drafts.
-    let is_still_unbuilt =
-        |it: &&ArtifactView| run.ended_at.is_none() || plan.as_ref().is_none_or(|plan| plan.unbuilt.contains(&it.path));
-    let (unbuilt, settled): (Vec<_>, Vec<_>) = unbuilt.into_iter().partition(is_still_unbuilt);
-    let run = RunSummary { unbuilt: unbuilt.len(), ..run.clone() };
+    let is_settled = |path: &String| {
+        plan.as_ref().is_some_and(|plan| run.ended_at.is_some() && !plan.unbuilt.contains(path))
+            && detail.artifacts.iter().any(|it| it.path == *path)
+    };
+    let settled = take(&|path| holding.contains(path) && is_settled(path));
+    let (unbuilt, deferred) =
+        (take(&|path| holding.contains(path)), take(&|path| detail.deferred.binary_search(path).is_ok()));
     let content = html! {
         div #headline .stack {
-            (headline(&run, plan.as_ref()))
+            (headline(run, plan.as_ref()))
             @if let Some(cause) = blind_spot { p.card.bad { "There may be more than this page shows: " (cause) "." } }
         }
         div.columns {
             div.column {
-                @if plan.is_none() { (facts(&run, Timestamp::now())) }
+                @if plan.is_none() { (facts(run, Timestamp::now())) }
+                @if let Some(failure) = last_failure { (refusal(failure)) }
                 @if let Some(words) = &run.last_words {
                     section #words .stack { h2 { "The agent's last words" } div.card { (markdown::document(words)) } }
                 }
@@ -44,20 +68,20 @@ pub fn draw(server: &Server, call: &Call) -> Result<Page> {
                 @if !settled.is_empty() {
                     section #settled .stack {
                         h2 { "Settled later in the plan" }
-                        ul.card.list { @for artifact in settled { li { (layout::path(&artifact.path)) } } }
+                        ul.card.list { @for path in settled.keys() { li { (layout::path(path)) } } }
                     }
                 }
                 @if !others.is_empty() {
                     section #others .stack {
-                        h2 { "Also made" }
-                        ul.card.list { @for artifact in others { (row(&here, artifact, false)) } }
+                        h2 { "Not holding" }
+                        ul.card.list { @for (path, it) in &others { (row(&here, path, it, false)) } }
                     }
                 }
             }
             div.column {
-                @if !timeline.is_empty() { section.stack { h2 { "Timeline" } (events(&timeline)) } }
-                @if run.plan.as_ref() != Some(&run.run_id) { (particulars(&run)) }
-                @if run.ended_at.is_none() && !run.breaker_tripped { (switch(&here, &run)) }
+                @if !timeline.is_empty() { section.stack { h2 { "Timeline" } (events(timeline)) } }
+                @if run.plan.as_ref() != Some(&run.run_id) { (particulars(&detail)) }
+                @if run.ended_at.is_none() && !run.breaker_tripped { (switch(&here, run)) }
             }
         }
     };
@@ -101,31 +125,55 @@ fn facts(run: &RunSummary, now: Timestamp) -> Markup {
 }
 
 /// A list to tick, and the form that acts on the ticks.
-fn choice(here: &str, action: &str, heading: &str, verb: &str, artifacts: &[&ArtifactView]) -> Markup {
+fn choice(here: &str, action: &str, heading: &str, verb: &str, rows: &Rows) -> Markup {
     html! {
-        @if !artifacts.is_empty() {
+        @if !rows.is_empty() {
             form id=(action) .stack.ticks method="post" action={ (here) "/" (action) } data-in-place {
                 div.row.spread { h2 { (heading) } button.quiet type="button" data-tick-all { "Tick all to " (verb.to_lowercase()) } }
-                ul.card.list { @for artifact in artifacts { (row(here, artifact, true)) } }
+                ul.card.list { @for (path, it) in rows { (row(here, path, it, true)) } }
                 (layout::confirm_ticks(action, verb))
             }
         }
     }
 }
 
-fn row(here: &str, artifact: &ArtifactView, can_be_ticked: bool) -> Markup {
-    let path = net::escape(&artifact.path);
+fn row(here: &str, path: &str, Row { artifact, items }: &Row, can_be_ticked: bool) -> Markup {
+    let (query, holds) = (net::escape(path), items.iter().any(|item| item.holds));
     let description = html! {
         span.stack {
-            (layout::path(&artifact.path))
-            span.row { (artifact::chips(artifact)) }
-            @if !can_be_ticked || artifact.state == State::AwaitingMerge { span.soft { (artifact.evidence.first().map_or("", String::as_str)) } }
+            @if path == "." { b { "The run as a whole" } } @else { (layout::path(path)) }
+            @match artifact {
+                Some(artifact) if !holds || artifact.state.holds() => {
+                    span.row { (artifact::chips(artifact)) }
+                    @if !can_be_ticked || artifact.state == State::AwaitingMerge {
+                        span.soft { (artifact.evidence.first().map_or("", String::as_str)) }
+                    }
+                }
+                _ if holds => span.row { (chip("warn", "unfinished")) },
+                _ => {}
+            }
+            @for item in items { span.item.soft[!item.holds] dir="auto" { (layout::with_code(&unfinished::item(item))) } }
         }
     };
     html! {
-        li.artifact data-key=(path) {
-            @if can_be_ticked { label { (layout::tick_box("artifact", &artifact.path)) (description) } } @else { div { (description) } }
-            a href={ (here) "/artifact?path=" (path) } aria-label={ "View " (inline(&artifact.path)) } data-in-place { "View" }
+        li.artifact data-key=(query) {
+            @if can_be_ticked { label { (layout::tick_box("artifact", path)) (description) } } @else { div { (description) } }
+            @if artifact.is_some() {
+                a href={ (here) "/artifact?path=" (query) } aria-label={ "View " (inline(path)) } data-in-place { "View" }
+            }
+        }
+    }
+}
+
+fn refusal(failure: &str) -> Markup {
+    let (cause, output) = failure.split_once('\n').unwrap_or((failure, ""));
+    // The first word is the kind, for programs.
+    let cause = cause.split_once(": ").filter(|(kind, _)| !kind.contains(' ')).map_or(cause, |(_, cause)| cause);
+    html! {
+        section #failure .card.stack.bad {
+            h2 { "What failed last" }
+            p { (layout::with_code(&layout::sentence(cause.trim_end_matches('.')))) }
+            @if !output.trim().is_empty() { (layout::output(output)) }
         }
     }
 }
@@ -134,19 +182,24 @@ fn events(timeline: &[Event]) -> Markup {
     html! {
         ol #timeline .card.timeline reversed {
             @for (number, event) in timeline.iter().enumerate().rev() {
-                li data-key=(number) { p { (event.text) } p.soft { (layout::clock(event.at)) } }
+                li data-key=(number) { p { (layout::with_code(&event.text)) } p.soft { (layout::clock(event.at)) } }
             }
         }
     }
 }
 
-fn particulars(run: &RunSummary) -> Markup {
+fn particulars(RunDetail { summary: run, diffstat, .. }: &RunDetail) -> Markup {
+    let checks: Vec<_> = run.checks.iter().chain(&run.tests).collect();
     html! {
         dl.card.particulars {
             @if run.condition != DEFAULT_CONDITION { dt { "Goal" } dd.prose { (run.condition) } }
             @if let Some(command) = run.command { dt { "Command" } dd { "It " (command) } }
             @if !run.declared.is_empty() { dt { "Asked for" } @for path in &run.declared { dd { (layout::path(path)) } } }
-            @if !run.checks.is_empty() { dt { "Checked by" } @for check in &run.checks { dd { code { (check) } } } }
+            dt { "Changed" } dd { (diffstat) }
+            @if let Some(tokens) = run.tokens { dt { "Cost" } dd { (tokens) } }
+            dt { "Checked by" }
+            @for check in &checks { dd { code { (check) } } }
+            @if checks.is_empty() { dd { @if run.plan.is_some() { "The plan's gates" } @else { "No tests or checks" } } }
             @if run.judge.is_none() { dt { "Judge" } dd { "None, so the goal is not judged" } }
             dt { "Topic" } dd { code { (run.topic_id) } }
             dt { "Run id" } dd { code { (run.run_id) } }

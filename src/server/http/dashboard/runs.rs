@@ -129,7 +129,7 @@ pub fn name(run: &RunSummary) -> Markup {
     html! {
         @match first_line.filter(|line| *line != DEFAULT_CONDITION) {
             Some(line) => { span.lead { "Goal: " } bdi { (console::truncate_str(line, 140, "…")) } }
-            None => { "Run " bdi { (run.topic_id) } }
+            None => bdi { (run.topic_id) },
         }
     }
 }

@@ -58,6 +58,7 @@ impl PullRequest {
 #[derive(Deserialize)]
 struct File {
     filename: String,
+    previous_filename: Option<String>,
     status: String,
     additions: u64,
     deletions: u64,
@@ -123,7 +124,12 @@ impl<'a> Api<'a> {
             if !is_only_its_mode && !matches!(file.status.as_str(), "removed" | "deleted" | "unchanged") {
                 diff.written.push(file.filename.clone());
             }
-            diff.files.push(ChangedFile { path: file.filename, lines: file.additions.saturating_add(file.deletions) });
+            let renamed_from = file.previous_filename.filter(|name| !name.is_empty());
+            diff.files.push(ChangedFile {
+                path: file.filename,
+                renamed_from,
+                lines: file.additions.saturating_add(file.deletions),
+            });
         }
         Ok(diff)
     }

@@ -15,6 +15,8 @@ use super::edits::Version;
 use super::{Findings, Question, Via, Visit};
 use crate::config::ForgeKind;
 use crate::server::evidence::blobs::Blobs;
+use crate::server::evidence::change::real_lines;
+use crate::server::evidence::log;
 
 const REMEMBERED_DIFFS: usize = 2000;
 
@@ -96,6 +98,16 @@ fn weigh(
             findings.meet_stranger(&via, name);
         }
     }
-    findings.weigh(via, &written, &diff.files);
+    // The forges list commits in different orders, and this clone may lack the latest.
+    let here = log::of(visit.git, &commits.into_iter().collect(), &["--format=%H %P"])?;
+    let here: Vec<_> = here.lines().filter_map(|line| line.split_once(' ')).collect();
+    let first = here.iter().find(|(_, parent)| here.iter().all(|(id, _)| id != parent));
+    let last = here.iter().find(|(id, _)| here.iter().all(|(_, parent)| id != parent));
+    match first.zip(last) {
+        Some(((first, _), (last, _))) => {
+            findings.weigh(via, &written, &real_lines(visit.git, &diff.files, first, last)?)
+        }
+        None => findings.weigh(via, &written, &diff.files),
+    }
     Ok(())
 }
