@@ -13,7 +13,7 @@ const LEVELS: [(&str, &[&str]); 4] =
 
 /// What the rules may depend on, besides tree-sitter's grammars. `rules/clippy.toml` forbids the I/O that these and
 /// the standard library offer.
-const PURE: &str = "aho-corasick base16ct bstr console crc32fast donegate-watchers encoding_rs globset jiff memchr pulldown-cmark \
+const PURE: &str = "aho-corasick base16ct bstr console crc32fast encoding_rs globset jiff memchr pulldown-cmark \
     regex schemars serde serde_json sha2 shlex similar tree-sitter url";
 
 type Name = Vec<String>;

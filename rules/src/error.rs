@@ -96,15 +96,3 @@ impl<T, E: Display> Context<T> for Result<T, E> {
         self.map_err(|error| Error::failed(format!("{doing}: {error}")))
     }
 }
-
-impl From<donegate_watchers::Error> for Error {
-    fn from(error: donegate_watchers::Error) -> Self {
-        let hint = match error {
-            donegate_watchers::Error::Unreadable { .. } => "name a folder that exists and that the server may read",
-            donegate_watchers::Error::NoWorkTree(_) => "run donegate inside a repository, or make one with `git init`",
-            donegate_watchers::Error::Bare(_) => "use a clone or a worktree of it",
-            donegate_watchers::Error::Git { .. } => "check that `git status` works there",
-        };
-        Self::bad_input(error.to_string()).hint(hint)
-    }
-}

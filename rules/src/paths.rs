@@ -1,6 +1,6 @@
 //! What a path says of its file.
 
-use donegate_watchers::names;
+use crate::names;
 
 const NOT_OURS: [&str; 22] = [
     "vendor",

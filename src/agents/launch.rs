@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use donegate_rules::error::{Context, Error, Result};
-use donegate_watchers::Checkout;
 use serde_json::Value;
 
 use super::arguments::{Arguments, Grammar};
@@ -129,13 +128,14 @@ impl Launch {
 
     /// A run has one repository, so what the agent may write in others is not seen.
     fn other_repositories(&self, here: &Path) -> Vec<PathBuf> {
-        let Some(own) = self.work_folder(here).ok().and_then(|folder| Checkout::discover(&folder).ok()) else {
+        let Some(own) = self.work_folder(here).ok().and_then(|folder| donegate_watchers::discover(&folder).ok()) else {
             return Vec::new();
         };
         let words = self.arguments.all(self.cli.more_folders).flat_map(|given| &self.words[given.span.clone()]);
         let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
         let folders = words.iter().flat_map(|word| word.split([',', '='])).map(|word| here.join(word));
-        let checkouts = folders.filter(|folder| folder.is_dir()).filter_map(|folder| Checkout::discover(&folder).ok());
+        let checkouts =
+            folders.filter(|folder| folder.is_dir()).filter_map(|folder| donegate_watchers::discover(&folder).ok());
         checkouts.filter(|other| other.common_dir != own.common_dir).map(|other| other.work_tree).collect()
     }
 

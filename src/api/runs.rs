@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
+use donegate_rules::attribution::Mode;
 use donegate_rules::items::Item;
 use donegate_rules::time::Rfc3339;
 use donegate_rules::verdict::wording::count;
@@ -137,6 +138,8 @@ pub struct ArtifactView {
     pub deleted: bool,
     /// Whether its last content can be shown and restored.
     pub has_content: bool,
+    #[serde(default)]
+    pub mode: Mode,
     /// Why it is in this state, then what shows that the run made it.
     pub evidence: Vec<String>,
     /// It was cleared with neither a judge nor a merged pull request.

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use donegate_rules::error::Result;
-use donegate_watchers::Checkout;
 
 use super::prompt;
 use super::ui::{self, inline};
@@ -13,7 +12,7 @@ use crate::system::home::Home;
 
 /// Has the project's checks, or its test command, approved. The server refuses what stays unapproved.
 pub fn for_project(home: &Home, folder: &Path, trust: bool) -> Result<()> {
-    let checkout = Checkout::discover(folder)?;
+    let checkout = donegate_watchers::discover(folder)?;
     let subfolder = folder.strip_prefix(&checkout.work_tree).unwrap_or(Path::new(""));
     let settings = Settings::of_project(home, &checkout.work_tree)?;
     let ProjectCommands { commands, detected } = ProjectCommands::of(&checkout.work_tree, subfolder, &settings)?;

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use donegate_rules::error::Result;
 use donegate_rules::failure::{Classifier, Ending};
-use donegate_watchers::Checkout;
 
 use super::target::current_dir;
 use super::{Exit, ui};
@@ -29,7 +28,7 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> Result<Exit> {
         let folder = current_dir()?;
-        let project = Checkout::discover(&folder).map_or(folder, |checkout| checkout.work_tree);
+        let project = donegate_watchers::discover(&folder).map_or(folder, |checkout| checkout.work_tree);
         let settings = Settings::of_project(&Home::locate()?, &project)?.plans;
         let classifier = || Classifier::new(&settings.infra_signatures);
         let mut stdout = Relay { stream: io::stdout(), classifier: classifier(), line_is_open: false };

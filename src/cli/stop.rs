@@ -29,7 +29,8 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> Result<Exit> {
         let client = Client::new()?;
-        let here = current_dir().ok().filter(|_| !self.all).and_then(|folder| Checkout::discover(&folder).ok());
+        let here =
+            current_dir().ok().filter(|_| !self.all).and_then(|folder| donegate_watchers::discover(&folder).ok());
         let (named, asker) = (self.run.clone(), client.clone());
         let told = self.tell_commands(&client, here.as_ref());
         let stopped = client.unless_silent(|| true, move || end_runs(&asker, named, here, &told))?;
@@ -47,7 +48,7 @@ impl Args {
         holders.retain(|(topic, holder)| match (&self.run, here) {
             (Some(name), _) => name == topic || holder.run_id.as_ref() == Some(name),
             (None, Some(here)) => {
-                Checkout::discover(&holder.work_tree).is_ok_and(|it| it.common_dir == here.common_dir)
+                donegate_watchers::discover(&holder.work_tree).is_ok_and(|it| it.common_dir == here.common_dir)
             }
             (None, None) => true,
         });

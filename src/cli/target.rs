@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use donegate_rules::error::{Context, Error, Result};
 use donegate_rules::verdict::declared::PathReader;
-use donegate_watchers::{Checkout, names};
+use donegate_watchers::names;
 
 use crate::api::{RunFilter, RunList, RunSummary};
 use crate::client::Client;
@@ -28,7 +28,7 @@ impl Target {
         if let Some(name) = self.named() {
             return Ok(client.run(&name)?.summary);
         }
-        let here = Checkout::discover(&current_dir()?)?;
+        let here = donegate_watchers::discover(&current_dir()?)?;
         let list = |live, limit| {
             let filter = RunFilter { live, work_dir: Some(here.work_tree.clone()), limit };
             client.query::<RunList>("/runs", &filter).map(|list| list.runs)
@@ -56,7 +56,7 @@ pub fn current_dir() -> Result<PathBuf> {
 /// current folder and, since holds print them that way, from the top of the work tree too.
 pub fn locate(client: &Client, run: &RunSummary, path: &Path) -> Result<(PathBuf, String)> {
     let folder = current_dir()?;
-    let work_tree = Checkout::discover(&folder).map_or_else(|_| run.work_tree.clone(), |here| here.work_tree);
+    let work_tree = donegate_watchers::discover(&folder).map_or_else(|_| run.work_tree.clone(), |here| here.work_tree);
     let subfolder = folder.strip_prefix(&work_tree).unwrap_or(Path::new(""));
     let text = path.to_str().map_or_else(|| names::of(path), Into::into);
     let meanings = PathReader { work_tree: &work_tree, work_dir: &folder.join("."), subfolder }.meanings(&text);

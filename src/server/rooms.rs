@@ -35,6 +35,7 @@ impl Server {
     /// Opens the store, and catches up with whatever happened to its live runs and its plans.
     pub fn open(home: Home, settings: Settings) -> Result<Self> {
         let (store, set_aside) = Store::open(home.state())?;
+        store.upgrade(super::runs::upgrade)?;
         let settings = Arc::new(ServerSettings::new(home.clone(), settings));
         let outbox = Arc::new(Outbox::new(store.clone(), settings.clone()));
         let attention = Arc::new(Attention::new(store.clone(), outbox.clone()));

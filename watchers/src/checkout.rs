@@ -3,70 +3,44 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub(crate) use donegate_rules::git::{Checkout, RootId};
 use gix::discover::path::{from_gitdir_file, from_plain_file_relative_to_file};
-use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
-use crate::names;
+use crate::error::{self, Result};
 
 /// The folder in which people and agents keep further checkouts.
 pub const NEST: &str = ".worktrees";
 
-/// Names a checkout by its git folder, which stays put when the work tree is moved.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct RootId(String);
-
-impl RootId {
-    pub fn of(git_dir: &Path) -> Self {
-        Self(names::of(git_dir).into_owned())
-    }
-}
-
-/// All paths are canonical.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Checkout {
-    pub id: RootId,
-    pub work_tree: PathBuf,
-    pub git_dir: PathBuf,
-    /// Shared by all worktrees of one repository.
-    pub common_dir: PathBuf,
-}
-
-impl Checkout {
-    /// The checkout that contains `folder`.
-    pub fn discover(folder: &Path) -> Result<Self> {
-        let start = fs::read_dir(folder)
-            .and_then(|_| folder.canonicalize())
-            .map_err(|source| Error::Unreadable { path: folder.to_owned(), source })?;
-        for candidate in start.ancestors() {
-            if let Some(checkout) = Self::at(candidate) {
-                return Ok(checkout);
-            }
-            if candidate.join("HEAD").is_file() && candidate.join("objects").is_dir() {
-                return Err(Error::Bare(candidate.to_owned()));
-            }
+/// The checkout that contains `folder`.
+pub fn discover(folder: &Path) -> Result<Checkout> {
+    let start = fs::read_dir(folder).and_then(|_| folder.canonicalize()).map_err(|it| error::unreadable(folder, it))?;
+    for candidate in start.ancestors() {
+        if let Some(checkout) = checkout_at(candidate) {
+            return Ok(checkout);
         }
-        Err(Error::NoWorkTree(start))
+        if is_git_folder(candidate) {
+            return Err(error::bare(candidate));
+        }
     }
+    Err(error::no_work_tree(&start))
+}
 
-    /// The checkout whose top is `work_tree`.
-    pub(crate) fn at(work_tree: &Path) -> Option<Self> {
-        let dot_git = work_tree.join(".git");
-        let is_folder = fs::metadata(&dot_git).ok()?.is_dir();
-        let git_dir = if is_folder { dot_git } else { from_gitdir_file(&dot_git).ok()? }.canonicalize().ok()?;
-        let common_dir = match from_plain_file_relative_to_file(&git_dir.join("commondir")) {
-            Some(shared) => shared.ok()?.canonicalize().ok()?,
-            None => git_dir.clone(),
-        };
-        let complete = git_dir.join("HEAD").is_file() && common_dir.join("objects").is_dir();
-        let work_tree = work_tree.canonicalize().ok().filter(|_| complete)?;
-        Some(Self { id: RootId::of(&git_dir), work_tree, git_dir, common_dir })
-    }
+pub fn is_git_folder(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
+}
 
-    pub(crate) fn is_linked(&self) -> bool {
-        self.git_dir != self.common_dir
-    }
+/// The checkout whose top is `work_tree`.
+pub(crate) fn checkout_at(work_tree: &Path) -> Option<Checkout> {
+    let dot_git = work_tree.join(".git");
+    let is_folder = fs::metadata(&dot_git).ok()?.is_dir();
+    let git_dir = if is_folder { dot_git } else { from_gitdir_file(&dot_git).ok()? }.canonicalize().ok()?;
+    let common_dir = match from_plain_file_relative_to_file(&git_dir.join("commondir")) {
+        Some(shared) => shared.ok()?.canonicalize().ok()?,
+        None => git_dir.clone(),
+    };
+    let complete = git_dir.join("HEAD").is_file() && common_dir.join("objects").is_dir();
+    let work_tree = work_tree.canonicalize().ok().filter(|_| complete)?;
+    Some(Checkout { id: RootId::of(&git_dir), work_tree, git_dir, common_dir })
 }
 
 /// The git folders of a repository's linked worktrees, whether or not those still exist.

@@ -1,21 +1,55 @@
-use std::path::PathBuf;
+//! Why a repository cannot be watched, with the remedy.
 
-pub type Result<T> = std::result::Result<T, Error>;
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot read the folder {}: {source}", .path.display())]
-    Unreadable { path: PathBuf, source: std::io::Error },
-    #[error("{} is not inside a git work tree", .0.display())]
-    NoWorkTree(PathBuf),
-    #[error("{} is a bare repository or a git folder, which has no work tree", .0.display())]
-    Bare(PathBuf),
-    #[error("cannot read the git repository {}: {cause}", .path.display())]
-    Git { path: PathBuf, cause: String },
+pub use donegate_rules::error::{Error, Result};
+use parking_lot::Mutex;
+
+pub(crate) fn unreadable(folder: &Path, cause: impl Display) -> Error {
+    Error::bad_input(format!("cannot read the folder {}: {cause}", folder.display()))
+        .hint("name a folder that exists and that the server may read")
 }
 
-impl Error {
-    pub(crate) fn git(path: impl Into<PathBuf>, cause: impl std::fmt::Display) -> Self {
-        Self::Git { path: path.into(), cause: format!("{cause:#}") }
+pub(crate) fn no_work_tree(folder: &Path) -> Error {
+    Error::bad_input(format!("{} is not inside a git work tree", folder.display()))
+        .hint("run donegate inside a repository, or make one with `git init`")
+}
+
+pub fn bare(folder: &Path) -> Error {
+    Error::bad_input(format!("{} is a bare repository or a git folder, which has no work tree", folder.display()))
+        .hint("use a clone or a worktree of it")
+}
+
+pub(crate) fn git(repository: &Path, cause: impl Display) -> Error {
+    Error::bad_input(format!("cannot read the git repository {}: {cause:#}", repository.display()))
+        .hint("check that `git status` and `git fsck` work there")
+}
+
+/// The first read of a repository that has failed. A failed read answers as if nothing were there, so no answer may
+/// be relied on until this has been asked.
+#[derive(Clone, Default)]
+pub(crate) struct Trouble(Arc<Mutex<Option<String>>>);
+
+impl Trouble {
+    pub fn note(&self, cause: impl Display) {
+        self.0.lock().get_or_insert_with(|| format!("{cause:#}"));
+    }
+
+    pub fn check<T>(&self, result: std::result::Result<T, impl Display>) -> Option<T> {
+        result.map_err(|cause| self.note(cause)).ok()
+    }
+
+    /// For a file that need not exist.
+    pub fn check_file<T>(&self, path: &Path, result: std::io::Result<T>) -> Option<T> {
+        use std::io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
+        let is_absent =
+            result.as_ref().is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory | IsADirectory));
+        if is_absent { None } else { self.check(result.map_err(|error| format!("{}: {error}", path.display()))) }
+    }
+
+    pub fn cause(&self) -> Option<String> {
+        self.0.lock().clone()
     }
 }

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use donegate_rules::attribution::Step;
 use notify::event::{CreateKind, EventKindMask, ModifyKind, RemoveKind, RenameMode};
 use notify::{ErrorKind, Event, EventKind, PathOp, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// Past this many places a full scan is cheaper than remembering each.
 const MAX_DIRTY: usize = 100_000;
@@ -35,14 +36,14 @@ pub(crate) enum Touch {
 #[derive(Default)]
 pub(crate) struct Dirty {
     pub places: HashMap<PathBuf, Touch>,
-    pub renames: Vec<(PathBuf, PathBuf)>,
+    pub steps: Vec<Step<PathBuf>>,
     /// Events went missing, so anything may have changed.
     pub lost: bool,
 }
 
 impl Dirty {
     pub fn mark(&mut self, path: PathBuf, touch: Touch) {
-        if self.places.len() + self.renames.len() >= MAX_DIRTY {
+        if self.places.len() + self.steps.len() >= MAX_DIRTY {
             *self = Self { lost: true, ..Self::default() };
         }
         let known = self.places.entry(path).or_insert(touch);
@@ -52,12 +53,25 @@ impl Dirty {
     fn record(&mut self, event: Event) {
         self.lost |= event.need_rescan();
         let touch = match event.kind {
-            EventKind::Create(CreateKind::File) | EventKind::Modify(ModifyKind::Data(_)) => Touch::Written,
+            EventKind::Create(CreateKind::File) | EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Metadata(_)) => {
+                Touch::Written
+            }
             EventKind::Remove(RemoveKind::File) => Touch::Removed,
             _ => Touch::Replaced,
         };
-        if let (EventKind::Modify(ModifyKind::Name(RenameMode::Both)), [from, to]) = (event.kind, &event.paths[..]) {
-            self.renames.push((from.clone(), to.clone()));
+        match (event.kind, &event.paths[..]) {
+            (EventKind::Remove(RemoveKind::File), [path]) => self.steps.push(Step::Deleted(path.clone())),
+            // Without a tracker it is a watched folder telling of itself, after its parent has.
+            (EventKind::Modify(ModifyKind::Name(RenameMode::From)), [path]) if event.tracker().is_some() => {
+                self.steps.push(Step::Left(path.clone()));
+            }
+            (EventKind::Modify(ModifyKind::Name(RenameMode::Both)), [from, to]) => {
+                let half =
+                    self.steps.iter().rev().take(FLOOD).position(|step| matches!(step, Step::Left(it) if it == from));
+                half.map(|back| self.steps.remove(self.steps.len() - 1 - back));
+                self.steps.push(Step::Moved(from.clone(), to.clone()));
+            }
+            _ => {}
         }
         for path in event.paths {
             self.mark(path, touch);
@@ -103,7 +117,7 @@ impl Events {
             let mut inbox = ours.inbox.lock();
             match event {
                 Ok(event) if event.paths.first().is_some_and(|path| path.as_os_str() == cookie_path) => {
-                    inbox.cookies_seen += 1;
+                    inbox.cookies_seen += u64::from(matches!(event.kind, EventKind::Modify(ModifyKind::Data(_))));
                     drop(inbox);
                     ours.cookie_came.notify_all();
                     return;
@@ -123,9 +137,7 @@ impl Events {
             }
             handled_at = Instant::now();
         };
-        let kinds =
-            EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_DATA | EventKindMask::MODIFY_NAME;
-        let config = notify::Config::default().with_follow_symlinks(false).with_event_kinds(kinds);
+        let config = notify::Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
         let mut watcher = RecommendedWatcher::new(handler, config).map_err(|error| explain(&error))?;
         watcher.watch(cookie.path(), RecursiveMode::NonRecursive).map_err(|error| explain(&error))?;
         // An open file keeps reporting writes once its name is gone, and a crash leaves nothing behind.
@@ -135,6 +147,17 @@ impl Events {
     /// Every place that was touched before this call. One queue carries all events in order, so once
     /// the cookie's has come, none is outstanding. If it does not come, the result is `lost`.
     pub fn drain(&self) -> Dirty {
+        let mut inbox = self.caught_up();
+        inbox.woken = false;
+        std::mem::take(&mut inbox.dirty)
+    }
+
+    /// Looks at what [`Self::drain`] would give, and leaves it.
+    pub fn peek<T>(&self, look: impl FnOnce(&Dirty) -> T) -> T {
+        look(&self.caught_up().dirty)
+    }
+
+    fn caught_up(&self) -> MutexGuard<'_, Inbox> {
         let before = self.shared.inbox.lock().cookies_seen;
         self.urgently(|| {
             let sent = self.cookie.write_all_at(b"x", 0).is_ok();
@@ -143,14 +166,21 @@ impl Events {
         });
         let mut inbox = self.shared.inbox.lock();
         inbox.dirty.lost |= inbox.cookies_seen == before;
-        inbox.woken = false;
-        std::mem::take(&mut inbox.dirty)
+        inbox
     }
 
     /// Watches each folder's own entries. One that is gone or unreadable is left to the scan that follows.
     pub fn watch(&self, folders: impl IntoIterator<Item = PathBuf>) {
         let config = WatchPathConfig::new(RecursiveMode::NonRecursive).with_dereference_symlinks(false);
         self.apply(folders.into_iter().map(|folder| PathOp::Watch(folder, config.clone())).collect());
+    }
+
+    /// Watches the folder that a link leads to, under the link's name.
+    pub fn watch_through(&self, link: PathBuf) {
+        self.apply(vec![PathOp::Watch(
+            link,
+            WatchPathConfig::new(RecursiveMode::NonRecursive).with_dereference_symlinks(true),
+        )]);
     }
 
     pub fn unwatch(&self, unwanted: impl Fn(&Path) -> bool) {

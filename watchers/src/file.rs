@@ -8,68 +8,40 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use donegate_rules::attribution::{File, Fingerprint, Inode, Mode, Stamp, Stat};
 use rustix::fs::OFlags;
-use serde::{Deserialize, Serialize};
 
-use crate::fingerprint::Fingerprint;
-use crate::git::Id;
+use crate::git::id::of_blob;
 
 /// Larger files are known by their size and time, and their content is not kept.
 pub const MAX_CONTENT: u64 = 1 << 20;
 
-#[derive(Clone, Debug)]
-pub struct File {
-    pub print: Fingerprint,
-    pub content: Option<Arc<[u8]>>,
-    /// Absent where the file system keeps no birth time, and for a file with several names.
-    pub identity: Option<Identity>,
-    /// When it was last written or renamed, so it has been at its path at least since then.
-    pub changed: SystemTime,
-    /// Absent for a file so young that another write could leave it the same.
-    pub stamp: Option<Stamp>,
+pub fn stamp_of(metadata: &Metadata) -> Stamp {
+    Stamp { inode: metadata.ino(), length: metadata.len(), changed: changed_at(metadata) }
 }
 
-/// Changes with every write, and no program can set it back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
-    inode: u64,
-    pub(crate) length: u64,
-    changed: SystemTime,
-}
-
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Self {
-        Self { inode: metadata.ino(), length: metadata.len(), changed: changed_at(metadata) }
-    }
-}
-
-/// What stays the same when a file is renamed. Inode numbers are reused, so the birth time is part of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Identity {
-    pub inode: u64,
-    pub born: SystemTime,
-}
-
-impl File {
-    /// Reads a file as git sees it: a symbolic link is its target's name.
-    pub(crate) fn read(path: &Path, hash: gix::hash::Kind) -> Option<Self> {
-        let now = file_clock();
-        let metadata = fs::symlink_metadata(path).ok().filter(|it| it.is_file() || it.is_symlink())?;
-        let content = (metadata.len() <= MAX_CONTENT).then(|| content(path, &metadata).ok()).flatten();
-        let print = match &content {
-            Some(content) => Fingerprint::new(Id::of_blob(hash, content), content),
-            None => {
-                let stand_in = format!("{} {} {:?}", metadata.ino(), metadata.len(), metadata.modified().ok());
-                Fingerprint::new(Id::of_blob(hash, stand_in.as_bytes()), b"")
-            }
-        };
-        let born = metadata.created().ok().filter(|born| *born > SystemTime::UNIX_EPOCH && metadata.nlink() == 1);
-        let identity = born.map(|born| Identity { inode: metadata.ino(), born });
-        let (changed, stamp) = (changed_at(&metadata), Stamp::of(&metadata));
-        // Where times are whole seconds, a second write may come long after the first and get the same one.
-        let stamp = (changed < now && metadata.ctime_nsec() != 0 && content.is_some()).then_some(stamp);
-        Some(Self { print, content: content.map(Arc::from), identity, changed, stamp })
-    }
+/// Reads a file as git sees it: a symbolic link is its target's name.
+pub(crate) fn read_file(path: &Path, hash: gix::hash::Kind) -> Option<File> {
+    let now = file_clock();
+    let metadata = fs::symlink_metadata(path).ok().filter(|it| it.is_file() || it.is_symlink())?;
+    let content = (metadata.len() <= MAX_CONTENT).then(|| content(path, &metadata).ok()).flatten();
+    let print = match &content {
+        Some(content) => Fingerprint::new(of_blob(hash, content), content),
+        None => {
+            let stand_in = format!("{} {} {:?}", metadata.ino(), metadata.len(), metadata.modified().ok());
+            Fingerprint::new(of_blob(hash, stand_in.as_bytes()), b"")
+        }
+    };
+    let born = metadata.created().ok().filter(|born| *born > SystemTime::UNIX_EPOCH && metadata.nlink() == 1);
+    let (inode, changed) = (born.map(|born| Inode { inode: metadata.ino(), born }), changed_at(&metadata));
+    // Where times are whole seconds, a second write may come long after the first and get the same one.
+    let stamp = (changed < now && metadata.ctime_nsec() != 0 && content.is_some()).then(|| stamp_of(&metadata));
+    let mode = match metadata.mode() & 0o100 {
+        _ if metadata.is_symlink() => Mode::Link,
+        0 => Mode::Plain,
+        _ => Mode::Executable,
+    };
+    Some(File { stat: Stat { print, mode, inode, stamp }, content: content.map(Arc::from), changed })
 }
 
 /// When a file or a folder was last written or renamed.

@@ -8,24 +8,23 @@ mod checkout;
 mod error;
 mod events;
 mod file;
-mod fingerprint;
 mod git;
 mod ignore;
+mod jj;
 mod layout;
-pub mod names;
 mod parallel;
 mod tree;
 mod walk;
 mod watcher;
 
-pub use checkout::{Checkout, NEST, RootId};
-pub use error::{Error, Result};
-pub use file::{File, Identity, MAX_CONTENT, Stamp, changed_at, file_clock};
-pub use fingerprint::{Fingerprint, pair_up_where};
-pub use git::{
-    Change, ChangeKind, Difference, History, Id, Listing, MadeCommit, Mark, RefMove, Repository, Status, Step,
-};
+pub use checkout::{NEST, discover, is_git_folder};
+pub use donegate_rules::attribution::{Change, File, Fingerprint, TreeChanges};
+pub use donegate_rules::git::{Checkout, Id, RootId};
+pub use donegate_rules::names;
+pub use error::bare;
+pub use file::{MAX_CONTENT, changed_at, file_clock, stamp_of};
+pub use git::{History, Listing, MadeCommit, Mark, RefMove, Repository, Status, Step};
 pub use ignore::{IgnoreRules, IgnoreSources};
-pub use tree::{Rescan, TreeChanges};
+pub use tree::Rescan;
 pub use walk::Interest;
 pub use watcher::{Observation, Watcher};

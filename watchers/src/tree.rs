@@ -1,72 +1,16 @@
 //! Looks at the dirty places of one work tree.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use crate::checkout::{Checkout, RootId};
+use donegate_rules::attribution::{Step, TreeChanges};
+
+use crate::checkout::Checkout;
 use crate::events::{Events, Touch};
 use crate::ignore::IGNORE_FILE;
 use crate::names;
 use crate::walk::{Interest, Walk, is_gone};
-
-const MAX_FORMER_NAMES: usize = 32;
-
-/// What one look at a work tree found.
-#[derive(Debug)]
-pub struct TreeChanges {
-    pub root: RootId,
-    /// Files of interest that are there and may be new or changed.
-    pub present: BTreeSet<String>,
-    /// Paths that were looked at whole: a file at or under one of them is gone unless it is `present`.
-    pub swept: BTreeSet<String>,
-    /// Every file or folder that had an event or was found in a new folder, unless all was swept.
-    pub touched: BTreeSet<String>,
-    pub ignore_rules_changed: bool,
-    /// No events tell what happened since the last look.
-    pub follows_a_gap: bool,
-    /// For each new name, the place of each rename in the order of events, and the old name.
-    renames: HashMap<String, Vec<(usize, String)>>,
-    /// What was moved here from another root.
-    arrivals: HashMap<String, RootId>,
-}
-
-impl TreeChanges {
-    fn none(checkout: &Checkout) -> Self {
-        let (present, swept, touched, renames, arrivals, ignore_rules_changed, follows_a_gap) = Default::default();
-        Self {
-            root: checkout.id.clone(),
-            present,
-            swept,
-            touched,
-            ignore_rules_changed,
-            follows_a_gap,
-            renames,
-            arrivals,
-        }
-    }
-
-    /// The root from which `path`, or a folder above it, was moved here.
-    pub fn came_from(&self, path: &str) -> Option<&RootId> {
-        names::folders_above(path).chain([path]).find_map(|place| self.arrivals.get(place))
-    }
-
-    /// The names that `path` had before, by the renames of it or of a folder above it, latest first.
-    /// There are several where a file was moved here and then saved through a temporary one.
-    pub fn former_names(&self, path: &str) -> Vec<String> {
-        let (mut former, mut seen) = (Vec::new(), BTreeSet::new());
-        let mut trail = vec![(path.to_owned(), usize::MAX)];
-        while let Some((name, before)) = trail.pop().filter(|_| former.len() < MAX_FORMER_NAMES) {
-            for to in names::folders_above(&name).chain([name.as_str()]) {
-                let earlier = self.renames.get(to).into_iter().flatten().filter(|(order, _)| *order < before);
-                let unseen = earlier.filter(|(order, _)| seen.insert(*order));
-                trail.extend(unseen.map(|(order, from)| ([from, &name[to.len()..]].concat(), *order)));
-            }
-            former.extend((name != path).then_some(name));
-        }
-        former
-    }
-}
 
 /// A full scan of a work tree whose events have all arrived.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,17 +27,15 @@ pub(crate) struct Tree {
     /// The files of interest, as of the last look.
     files: BTreeSet<String>,
     dirty: BTreeMap<String, Touch>,
-    renames: Vec<(String, String)>,
-    arrivals: HashMap<String, RootId>,
+    steps: Vec<Step>,
     rescan: Option<Rescan>,
     inode: Option<u64>,
 }
 
 impl Tree {
     pub fn new(checkout: Checkout) -> Self {
-        let (nested, unreadable, files, dirty, renames, arrivals) = Default::default();
-        let mut tree =
-            Self { checkout, nested, unreadable, files, dirty, renames, arrivals, rescan: None, inode: None };
+        let (nested, unreadable, files, dirty, steps) = Default::default();
+        let mut tree = Self { checkout, nested, unreadable, files, dirty, steps, rescan: None, inode: None };
         tree.distrust();
         tree
     }
@@ -103,12 +45,8 @@ impl Tree {
         *known = touch.max(*known);
     }
 
-    pub fn note_rename(&mut self, from: String, to: String) {
-        self.renames.push((from, to));
-    }
-
-    pub fn note_arrival(&mut self, source: RootId, path: String) {
-        self.arrivals.insert(path, source);
+    pub fn note(&mut self, step: Step) {
+        self.steps.push(step);
     }
 
     /// Events are missing, so the next look scans everything and renews every watch.
@@ -137,10 +75,7 @@ impl Tree {
             return None;
         }
         let mut changes =
-            TreeChanges { arrivals: std::mem::take(&mut self.arrivals), ..TreeChanges::none(&self.checkout) };
-        for (order, (from, to)) in std::mem::take(&mut self.renames).into_iter().enumerate() {
-            changes.renames.entry(to).or_default().push((order, from));
-        }
+            TreeChanges { steps: std::mem::take(&mut self.steps), ..TreeChanges::none(self.checkout.id.clone()) };
         let folders = self.look_at_places(&mut changes, interest);
         changes.follows_a_gap = changes.swept.contains("");
         self.scan(folders, events, &mut changes, interest);
@@ -149,8 +84,7 @@ impl Tree {
             self.scan(vec![String::new()], events.filter(|_| how == Rescan::RenewingWatches), &mut changes, interest);
         }
         for place in &changes.swept {
-            let near = self.files.range(place.clone()..).take_while(|path| path.starts_with(place));
-            let left = near.filter(|path| names::is_within(path, place) && !changes.present.contains(*path));
+            let left = self.files_under(place).filter(|path| !changes.present.contains(*path));
             for path in left.cloned().collect::<Vec<_>>() {
                 self.files.remove(&path);
             }
@@ -161,7 +95,21 @@ impl Tree {
 
     /// What a full scan would have found at the last look.
     pub fn listing(&self) -> TreeChanges {
-        TreeChanges { present: self.files.clone(), swept: [String::new()].into(), ..TreeChanges::none(&self.checkout) }
+        TreeChanges {
+            present: self.files.clone(),
+            swept: [String::new()].into(),
+            ..TreeChanges::none(self.checkout.id.clone())
+        }
+    }
+
+    pub fn files_under<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = &'a String> {
+        let near = self.files.range(folder.to_owned()..).take_while(move |path| path.starts_with(folder));
+        near.filter(move |path| names::is_within(path, folder))
+    }
+
+    /// Whether the next look will look at this very place.
+    pub fn is_due(&self, place: &str) -> bool {
+        self.dirty.contains_key(place) || self.unreadable.contains_key(place)
     }
 
     /// Settles the dirty files, and returns the dirty folders.
@@ -181,7 +129,7 @@ impl Tree {
                 continue;
             }
             match fs::symlink_metadata(names::on_disk(&self.checkout.work_tree, &path)) {
-                Ok(metadata) if metadata.is_dir() => folders.push(path.clone()),
+                Ok(metadata) if metadata.is_dir() || interest.follows_link(&path) => folders.push(path.clone()),
                 Ok(metadata) if wanted && (metadata.is_file() || metadata.is_symlink()) => {
                     changes.present.insert(path.clone());
                 }

@@ -16,6 +16,8 @@ pub trait Interest: Sync {
     fn wants_root(&self, checkout: &Checkout) -> bool;
     fn wants_folder(&self, path: &str) -> bool;
     fn wants_file(&self, path: &str) -> bool;
+    /// Whether a symbolic link at this path is walked as a folder.
+    fn follows_link(&self, path: &str) -> bool;
     /// Folders in which unrelated checkouts may appear.
     fn nests(&self) -> Vec<PathBuf>;
     /// Called for each `.gitignore` that a walk meets, before anything below it is asked about.
@@ -78,7 +80,10 @@ impl Walk<'_> {
     fn read_folders(&self, folders: &[String], interest: &impl Interest) -> Found {
         let wanted: Vec<_> = folders.iter().filter(|folder| self.enters(folder, interest)).collect();
         if let Some(events) = self.events {
-            events.watch(wanted.iter().map(|folder| names::on_disk(&self.checkout.work_tree, folder)));
+            let on_disk = |folder: &&String| names::on_disk(&self.checkout.work_tree, folder);
+            let (links, plain): (Vec<_>, Vec<_>) = wanted.iter().partition(|folder| interest.follows_link(folder));
+            events.watch(plain.iter().map(on_disk));
+            links.iter().for_each(|link| events.watch_through(on_disk(link)));
         }
         let mut found = Found::default();
         for folder in wanted {
@@ -100,7 +105,7 @@ impl Walk<'_> {
             let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
             path.truncate(prefix);
             path.push_str(&names::encode(name.as_bytes()));
-            if kind.is_dir() {
+            if kind.is_dir() || (kind.is_symlink() && interest.follows_link(&path)) {
                 found.folders.push(path.clone());
             } else if (kind.is_file() || kind.is_symlink()) && name != ".git" && interest.wants_file(&path) {
                 found.files.push(path.clone());

@@ -1,17 +1,19 @@
 //! Routes dirty places to the work tree or repository that they belong to, and looks at them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use donegate_rules::attribution::{Step, TreeChanges};
+
 use crate::checkout::{Checkout, RootId};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::events::{Dirty, Events, Touch, Wake, silent_file_system};
 use crate::git::{RefMove, Repository};
 use crate::layout::Layout;
-use crate::names;
-use crate::tree::{Rescan, Tree, TreeChanges};
+use crate::tree::{Rescan, Tree};
 use crate::walk::Interest;
+use crate::{jj, names};
 
 /// How often references are read again in one look while git keeps changing them.
 const MAX_REF_PASSES: usize = 8;
@@ -23,6 +25,8 @@ pub struct Observation {
     pub moves: BTreeMap<PathBuf, Vec<RefMove>>,
     /// A root may have come or gone.
     pub roots_changed: bool,
+    /// The trees are whole listings of work trees that their own runs have left.
+    pub hands_over: bool,
 }
 
 /// Watches one repository's worktrees, and the checkouts that appear in nests.
@@ -123,7 +127,11 @@ impl Watcher {
     /// Everything that changed since the last call, including every write that finished before this one.
     pub fn observe(&mut self, interest: &mut impl Interest) -> Observation {
         self.collect();
-        self.layout_is_stale |= self.layout.missing.iter().any(|work_tree| work_tree.join(".git").exists());
+        self.layout_is_stale |= self
+            .layout
+            .missing
+            .iter()
+            .any(|work_tree| [".git", jj::FOLDER].iter().any(|name| work_tree.join(name).exists()));
         let mut observation = Observation { roots_changed: self.layout_is_stale, ..Observation::default() };
         if std::mem::take(&mut self.layout_is_stale) {
             self.survey(interest);
@@ -150,6 +158,28 @@ impl Watcher {
             self.scan_only(why);
         }
         observation
+    }
+
+    /// A root's files of interest under a folder, as of the last look.
+    pub fn files_under<'a>(&'a self, root: &RootId, folder: &'a str) -> impl Iterator<Item = &'a String> {
+        self.trees.get(root).into_iter().flat_map(move |tree| tree.files_under(folder))
+    }
+
+    /// Those of `paths` that the next look will look at: they have had an event since the last, or cannot be read.
+    pub fn unsettled(&self, root: &RootId, paths: &[&str]) -> BTreeSet<String> {
+        let Some(tree) = self.trees.get(root) else { return BTreeSet::new() };
+        let find = |dirty: &Dirty| {
+            let was_touched = |place: &str| dirty.places.contains_key(&names::on_disk(&tree.checkout.work_tree, place));
+            let is_due = |place: &str| tree.is_due(place) || was_touched(place);
+            let unsettled = paths.iter().filter(|path| names::folders_above(path).chain([**path]).any(is_due));
+            unsettled.map(|path| (*path).to_owned()).collect()
+        };
+        self.events.as_ref().map_or_else(|_| find(&Dirty::default()), |events| events.peek(find))
+    }
+
+    /// Why something that a repository was asked may have had a wrong answer.
+    pub fn trouble(&self) -> Option<Error> {
+        self.repositories.values().find_map(Repository::trouble)
     }
 
     /// The roots that are watched.
@@ -184,7 +214,7 @@ impl Watcher {
             self.distrust();
             return true;
         };
-        let Dirty { places, renames, lost } = events.drain();
+        let Dirty { places, steps, lost } = events.drain();
         if lost {
             self.overflows += 1;
             self.restart_events();
@@ -194,13 +224,21 @@ impl Watcher {
         for (path, touch) in places {
             self.route(&path, touch);
         }
-        for (from, to) in renames {
-            let (Some((source, from)), Some((root, to))) = (self.locate(&from), self.locate(&to)) else { continue };
-            match self.trees.get_mut(&root) {
-                Some(tree) if source == root => tree.note_rename(from, to),
-                Some(tree) => tree.note_arrival(source, to),
-                None => {}
-            }
+        for step in steps {
+            let (Step::Moved(from, _) | Step::Left(from) | Step::Deleted(from)) = &step;
+            let Some((root, from)) = self.locate(from).filter(|(_, path)| path.split('/').all(|it| it != ".git"))
+            else {
+                continue;
+            };
+            let step = match step {
+                Step::Moved(_, to) => match self.locate(&to).filter(|(other, _)| *other == root) {
+                    Some((_, to)) => Step::Moved(from, to),
+                    None => Step::Left(from),
+                },
+                Step::Left(_) => Step::Left(from),
+                Step::Deleted(_) => Step::Deleted(from),
+            };
+            self.trees.entry(root).and_modify(|tree| tree.note(step));
         }
         any
     }
@@ -220,6 +258,7 @@ impl Watcher {
                 return;
             }
         }
+        self.layout_is_stale |= self.layout.workspace_list.starts_with(path);
         let located = self.locate(path);
         let in_root =
             |nest: &Path| located.as_ref().is_some_and(|it| self.trees[&it.0].checkout.work_tree.starts_with(nest));

@@ -8,8 +8,8 @@ use super::inputs::{Inputs, Role};
 use super::item::{self, Item, Kind};
 use super::memory::{ListedEnd, Memory};
 use super::{features, loose, removed, tree};
+use crate::classes::Class;
 use crate::plan::parse::Promise;
-use crate::verdict::classes::Class;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Assessment {

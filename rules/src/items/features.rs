@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use donegate_watchers::{names, pair_up_where};
-
 use super::document::Document;
 use super::file::Change;
 use super::inputs::{Inputs, Role};
+use super::renames::pair_up_where;
+use crate::classes::Class;
+use crate::names;
 use crate::paths;
-use crate::verdict::classes::Class;
 
 /// File names that a format fixes, so that the folder names the feature.
 const FIXED_NAMES: [&str; 7] = ["spec", "proposal", "requirements", "bugfix", "design", "plan", "tasks"];

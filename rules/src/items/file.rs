@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use donegate_watchers::{Fingerprint, Id};
+use crate::attribution::Fingerprint;
+use crate::git::Id;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

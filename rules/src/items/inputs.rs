@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::document::Document;
 use super::file::Change;
 use super::item::Kind;
-use crate::verdict::classes::{self, Class};
+use crate::classes::{self, Class};
 
 /// What the work tree has at a path that the run did not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -15,6 +15,7 @@ mod loose;
 mod memory;
 mod planned;
 mod removed;
+mod renames;
 mod report;
 pub mod standalone;
 #[cfg(test)]

@@ -11,7 +11,7 @@ use super::file::Change;
 use super::inputs::{Found, Inputs, Role, Source};
 use super::item::{self, Item, Kind};
 use super::memory::Memory;
-use crate::verdict::classes::Classes;
+use crate::classes::Classes;
 
 pub struct Terms<'a> {
     pub classes: &'a Classes,

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use donegate_watchers::{names, pair_up_where};
-
 use super::file::{Change, FileChange};
 use super::inputs::{Found, Inputs};
+use super::renames::pair_up_where;
+use crate::names;
 use crate::paths;
 
 pub struct Tree<'a> {

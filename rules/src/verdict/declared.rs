@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
-use donegate_watchers::names;
 use regex::Regex;
 
-use super::classes::{Class, Classes};
+use crate::classes::{Class, Classes};
+use crate::names;
 
 /// Reads paths as people write them: from the root, from the working folder, or in full.
 pub struct PathReader<'a> {

@@ -1,6 +1,7 @@
 //! Where a document's convergence report belongs.
 
-pub const FOLDER: &str = "docs/specs/reports";
+pub use crate::classes::REPORTS as FOLDER;
+
 /// File names that a format fixes, so that the folder names the document.
 const FIXED_NAMES: [&str; 3] = ["spec", "proposal", "requirements"];
 const CLASS_FOLDERS: [&str; 5] = ["docs", "specs", "plans", "audits", "incidents"];

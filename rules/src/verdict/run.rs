@@ -7,12 +7,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::classes::ClassGlobs;
-use super::ledger::Unbuilt;
 use super::outcome::Tokens;
 use super::stops::{Arrival, Stops};
 use super::terms::Terms;
-use super::territory::Territory;
+use crate::attribution::{Territory, Unbuilt};
+use crate::classes::ClassGlobs;
 
 pub const MIN_BREAKER_K: u32 = 2;
 
@@ -28,7 +27,7 @@ pub struct Run {
     pub work_dir: PathBuf,
     pub territory: Territory,
     /// What HEAD was in the run's own work tree.
-    pub start_commit: Option<donegate_watchers::Id>,
+    pub start_commit: Option<crate::git::Id>,
     pub started_at: Timestamp,
     pub end_at: Timestamp,
     pub declared: BTreeSet<String>,

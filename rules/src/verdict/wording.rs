@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 
-use super::artifact::{Artifact, Clearance, Origin, State};
-use super::ledger::{Ledger, Unbuilt};
 use super::older::failed_tests;
 use super::run::{Ending, Run};
+use crate::attribution::{Artifact, Clearance, Origin, State};
+use crate::attribution::{Ledger, Unbuilt};
 
 /// A text names this many paths and counts the rest. Replies carry the whole list beside it.
 pub const NAMED_PATHS: usize = 50;

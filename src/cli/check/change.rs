@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::{fs, thread};
 
+use donegate_rules::classes::is_scratch;
 use donegate_rules::error::{Error, Result};
 use donegate_rules::items::{Change, Content, FileChange, Found};
 use donegate_rules::paths::is_markdown;
-use donegate_rules::verdict::classes::is_scratch;
 use donegate_watchers::{Checkout, Id, Repository, names};
 use parking_lot::Mutex;
 
@@ -41,9 +41,10 @@ fn content(version: &Version) -> Content<'_> {
 
 impl Project {
     pub fn open(folder: &Path, needs_work_tree: bool) -> Result<Self> {
-        let (top, git_dir, checkout) = match Checkout::discover(folder) {
-            Err(donegate_watchers::Error::Bare(top)) if !needs_work_tree => (top.clone(), top, None),
-            found => found.map(|it| (it.work_tree.clone(), it.common_dir.clone(), Some(it)))?,
+        let bare = folder.ancestors().find(|it| !needs_work_tree && donegate_watchers::is_git_folder(it));
+        let (top, git_dir, checkout) = match (donegate_watchers::discover(folder), bare) {
+            (Err(_), Some(top)) => (top.to_owned(), top.to_owned(), None),
+            (found, _) => found.map(|it| (it.work_tree.clone(), it.common_dir.clone(), Some(it)))?,
         };
         let repository =
             if needs_work_tree { Repository::open_as_it_is(&git_dir)? } else { Repository::open(&git_dir)? };

@@ -8,7 +8,6 @@ mod server;
 use std::time::Duration;
 
 use donegate_rules::error::{Context, Error, Result};
-use donegate_watchers::Checkout;
 
 use self::findings::{Finding, Level};
 pub use self::server::service;
@@ -46,7 +45,7 @@ impl Args {
 
     fn examine(&self, client: &Client) -> Result<Vec<Finding>> {
         let home = &client.home;
-        let here = current_dir().ok().and_then(|folder| Checkout::discover(&folder).ok());
+        let here = current_dir().ok().and_then(|folder| donegate_watchers::discover(&folder).ok());
         let mut settings = match Settings::of_server(home) {
             Ok(settings) => settings,
             // Everything else depends on it, and would only say the same.

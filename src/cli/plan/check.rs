@@ -2,7 +2,6 @@ use std::path::{Path, PathBuf};
 
 use donegate_rules::error::Result;
 use donegate_rules::plan::{Plan, Task, TaskKind, foretell};
-use donegate_watchers::Checkout;
 use serde_json::json;
 
 use crate::cli::Exit;
@@ -21,7 +20,8 @@ pub struct Args {
 impl Args {
     pub fn execute(self) -> Result<Exit> {
         let plan = crate::runner::read_plan(&self.plan)?;
-        let top = Checkout::discover(Path::new(".")).map_or_else(|_| PathBuf::new(), |checkout| checkout.work_tree);
+        let top =
+            donegate_watchers::discover(Path::new(".")).map_or_else(|_| PathBuf::new(), |checkout| checkout.work_tree);
         let warnings = foretell(&plan, &|path| top.join(path).is_file() || Path::new(path).is_file());
         let describe = |task: &Task| {
             let Task { id, title, line, ticked, gates, inheritance, kind, manual_steps, proposed_gates, .. } = task;

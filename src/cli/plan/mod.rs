@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 
 use donegate_rules::error::{Error, Result};
 use donegate_rules::plan::report::Report;
-use donegate_watchers::Checkout;
 
 use super::Exit;
 use super::target::current_dir;
@@ -65,5 +64,5 @@ fn find(name: Option<&Path>) -> Result<Report> {
 }
 
 fn repository_of(folder: &Path) -> Option<PathBuf> {
-    Checkout::discover(folder).ok().map(|checkout| checkout.common_dir)
+    donegate_watchers::discover(folder).ok().map(|checkout| checkout.common_dir)
 }

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use donegate_rules::error::{Error, Result};
 use donegate_rules::plan::{Plan, PlanSettings};
-use donegate_watchers::Checkout;
 
 use super::run::Args;
 use crate::checks::approval::{Approvals, ProjectCommands, without_blanks};
@@ -14,7 +13,7 @@ use crate::system::home::Home;
 
 /// Adds the command line's gates to the plan's. With neither, the project's checks or its tests are the gates.
 pub fn settle(options: &Args, plan: &mut Plan, home: &Home, work_tree: &Path) -> Result<PlanSettings> {
-    let (settings, checkout) = (Settings::of_project(home, work_tree)?, Checkout::discover(work_tree)?);
+    let (settings, checkout) = (Settings::of_project(home, work_tree)?, donegate_watchers::discover(work_tree)?);
     let is_approved =
         |commands: &[String]| approval::seek(&Approvals { home, checkout: &checkout }, commands, options.trust);
     let unapproved = |commands: &[String]| {

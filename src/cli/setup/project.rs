@@ -21,7 +21,7 @@ pub struct Project {
 
 impl Project {
     pub fn find(folder: &Path) -> Result<Self> {
-        let Checkout { work_tree, git_dir, common_dir, .. } = Checkout::discover(folder)?;
+        let Checkout { work_tree, git_dir, common_dir, .. } = donegate_watchers::discover(folder)?;
         Ok(Self { root: work_tree, git_dir, common_dir })
     }
 

@@ -44,7 +44,7 @@ fn record_landing(open: &mut OpenRun, asked: &Question, landing: &Landing) {
         open.items.note_landing(artifact, landing.vouchers.clone());
     }
     let (evidence, by_pull_request) = (landing.with_files(), landing.is_pull_request());
-    open.ledger.clear(path, Clearance::Landed { evidence, by_pull_request });
+    open.ledger.clear_artifact(asked.number, Clearance::Landed { evidence, by_pull_request });
     open.note(format!("{path} landed: {landing}"));
     open.durable = true;
 }
@@ -53,10 +53,8 @@ fn record_landing(open: &mut OpenRun, asked: &Question, landing: &Landing) {
 fn find_later_pushes(open: &mut OpenRun) {
     let Ok(repository) = Repository::open_as_it_is(&open.run.territory.home.common_dir) else { return };
     let on_a_remote = |path: &str| repository.remote_tips().any(|tip| repository.blob_at(tip, path).is_some());
-    let unpushed = open.ledger.holding().filter(|(_, artifact)| !artifact.pushed).map(|(path, _)| path.to_owned());
-    for path in unpushed.filter(|path| on_a_remote(path)).collect::<Vec<_>>() {
-        open.ledger.mark_pushed(&path);
-    }
+    let pushed = open.ledger.holding().filter(|(path, artifact)| !artifact.pushed && on_a_remote(path));
+    open.ledger.mark_pushed(pushed.map(|(_, artifact)| artifact.number).collect());
 }
 
 impl Evidence {

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use donegate_rules::error::Result;
 use donegate_rules::plan::Progress;
 use donegate_rules::verdict::{Ending, Run};
-use donegate_watchers::Checkout;
 use jiff::Timestamp;
 
 use super::Plans;
@@ -58,7 +57,7 @@ impl Plans {
     fn open_remainder(&self, topic: &str, progress: &Progress, model: &str) -> Result<()> {
         let (false, Some(mut run)) = (self.runs.has_run(topic)?, self.runs.stored(model)?) else { return Ok(()) };
         // The task's worktree does not last.
-        run.territory.home = Checkout::discover(&progress.start.repository).unwrap_or(run.territory.home);
+        run.territory.home = donegate_watchers::discover(&progress.start.repository).unwrap_or(run.territory.home);
         let run = Run {
             id: topic.to_owned(),
             topic: topic.to_owned(),

@@ -4,8 +4,8 @@
 //! way to either. Nothing here asks the network or runs a check.
 
 mod attention;
+mod commits;
 mod ending;
-mod facts;
 mod hints;
 mod items;
 mod new_run;
@@ -21,9 +21,11 @@ mod scope;
 mod terms;
 mod totals;
 mod tracker;
+mod upgrade;
 mod views;
 mod watch;
 mod work;
+mod world;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -37,6 +39,7 @@ pub use self::records::RunTable;
 pub use self::register::NewRun;
 use self::registry::Registry;
 pub use self::totals::Totals;
+pub use self::upgrade::upgrade;
 pub use self::work::{Version, is_secret};
 use super::notices::Attention;
 use super::settings::ServerSettings;

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use donegate_rules::error::Result;
-use donegate_rules::verdict::ledger::Baseline;
 use donegate_rules::verdict::{Artifact, Class, Ledger, Run, State};
 use donegate_watchers::{Checkout, Watcher};
 use jiff::Timestamp;
@@ -77,8 +76,7 @@ impl OpenRun<'_> {
 
     /// An artifact must meet the terms of every class that it has been in, or a rename would ease them.
     pub fn has_been(&self, artifact: &Artifact, kind: impl Fn(Class) -> bool) -> bool {
-        let class_of = |path: &String| self.runs.classes.get(&self.run.classes).ok()?.of(path);
-        artifact.former_paths.iter().filter_map(class_of).chain([artifact.class]).any(kind)
+        artifact.classes.iter().copied().any(kind)
     }
 
     pub fn roots(&self) -> Vec<Checkout> {
@@ -140,7 +138,7 @@ impl Runs {
 
     fn open_ended<T>(&self, id: &str, act: impl FnOnce(&mut OpenRun) -> Result<T>) -> Result<T> {
         let _alone = self.archive.lock();
-        let (mut record, mut batch) = (Record::load(&self.store, id, Baseline::default())?, Batch::default());
+        let (mut record, mut batch) = (Record::load(&self.store, id)?, Batch::default());
         let result = act(&mut OpenRun::new(self, &mut record, &mut batch));
         record.store(&mut batch);
         if !batch.is_empty() {

@@ -1,11 +1,12 @@
 //! How a run and its ledger are laid out in the store.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use donegate_rules::attribution::{Edits, Entry};
 use donegate_rules::error::{Error, Result};
-use donegate_rules::verdict::ledger::{Baseline, Receipt};
-use donegate_rules::verdict::{Artifact, Ledger, Run};
-use donegate_watchers::{IgnoreSources, Mark};
+use donegate_rules::verdict::{Ledger, Run};
+use donegate_watchers::{IgnoreSources, Mark, RootId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -25,10 +26,10 @@ pub(super) const START: RunTable<Start> = RunTable::new("start");
 pub(super) const COMMITS: RunTable<SeenCommit> = RunTable::new("commit");
 pub(super) const CONTENTS: RunTable<Raw> = RunTable::new("content");
 pub(super) const TIMELINE: RunTable<Event> = RunTable::new("event");
-pub(super) const ARTIFACTS: RunTable<Artifact> = RunTable::new("artifact");
 /// The ids of the runs that were started inside it.
 pub(super) const INNER: RunTable<()> = RunTable::new("inner");
-const RECEIPTS: RunTable<Receipt> = RunTable::new("receipt");
+/// By their number, with zeros before it.
+const FACTS: RunTable<Entry> = RunTable::new("fact");
 
 /// Rows that belong to one run, and go when it does.
 pub struct RunTable<T> {
@@ -69,8 +70,11 @@ impl<T: Serialize + DeserializeOwned> RunTable<T> {
 
 /// The repository as it was at registration.
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Start {
-    pub baseline: Baseline,
+    /// The roots that were taken stock of.
+    pub stocked: BTreeSet<RootId>,
+    pub outside_links: BTreeSet<String>,
     pub mark: Mark,
     pub ignore: IgnoreSources,
 }
@@ -93,22 +97,17 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub fn new(run: Run, brief: Brief, baseline: Baseline) -> Self {
-        let mut ledger = Ledger::new(baseline, run.declared.clone(), Default::default(), Default::default());
+    pub fn new(run: Run, brief: Brief) -> Self {
+        let mut ledger = Ledger::new(run.declared.clone(), []);
         run.drafts.then(|| ledger.declare_documents());
         Self { run, ledger, items: Items::new(brief), stored: None }
     }
 
-    pub fn load(store: &Store, id: &str, baseline: Baseline) -> Result<Self> {
+    pub fn load(store: &Store, id: &str) -> Result<Self> {
         let missing = || Error::not_found(format!("there is no run {id}")).hint("`donegate runs` lists them");
         let run = store.get(&RUNS, id)?.ok_or_else(missing)?;
-        let (artifacts, receipts) = (ARTIFACTS.all(store, id)?, RECEIPTS.all(store, id)?);
-        let mut ledger = Ledger::new(
-            baseline,
-            run.declared.clone(),
-            artifacts.into_iter().collect(),
-            receipts.into_iter().collect(),
-        );
+        let facts = FACTS.all(store, id)?.into_iter().filter_map(|(number, fact)| Some((number.parse().ok()?, fact)));
+        let mut ledger = Ledger::new(run.declared.clone(), facts);
         run.drafts.then(|| ledger.declare_documents());
         Ok(Self { stored: Some(run.clone()), run, ledger, items: Items::load(store, id)? })
     }
@@ -116,22 +115,24 @@ impl Record {
     /// Adds what has changed to a batch.
     pub fn store(&mut self, batch: &mut Batch) {
         let (id, edits) = (&self.run.id, self.ledger.take_edits());
-        for path in &edits.artifacts {
-            ARTIFACTS.set(batch, id, path, self.ledger.artifact(path));
-        }
-        for path in &edits.receipts {
-            RECEIPTS.set(batch, id, path, self.ledger.receipt(path));
-        }
-        for (number, content) in edits.contents {
-            batch.put_raw(&CONTENTS.table, &CONTENTS.key(id, &number.to_string()), content);
-        }
-        if self.items.store(batch, id) || !edits.artifacts.is_empty() {
+        let has_news = !edits.facts.is_empty();
+        store_facts(batch, id, edits);
+        if self.items.store(batch, id) || has_news {
             self.run.unbuilt = self.items.count_unbuilt(&self.ledger);
         }
         if self.stored.as_ref() != Some(&self.run) {
             batch.put(&RUNS, &self.run.id, &self.run);
             self.stored = Some(self.run.clone());
         }
+    }
+}
+
+pub(super) fn store_facts(batch: &mut Batch, run: &str, Edits { facts, contents }: Edits) {
+    for (number, fact) in facts {
+        FACTS.set(batch, run, &format!("{number:012}"), fact.as_ref());
+    }
+    for (number, content) in contents {
+        batch.put_raw(&CONTENTS.table, &CONTENTS.key(run, &number.to_string()), content);
     }
 }
 

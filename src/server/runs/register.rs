@@ -1,12 +1,10 @@
 //! Starts a run: takes stock of its roots, and has them watched.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use donegate_rules::error::{Error, Result};
-use donegate_rules::verdict::ledger::Baseline;
 use donegate_rules::verdict::{Classes, Run};
-use donegate_watchers::{Checkout, Mark, Observation, Rescan, RootId, file_clock};
+use donegate_watchers::{Mark, Rescan, file_clock};
 
 use super::items::Brief;
 use super::project::Project;
@@ -40,7 +38,7 @@ pub struct NewRun {
 impl Runs {
     pub fn prepare(&self, mut request: Registration) -> Result<NewRun> {
         new_run::validate(&request)?;
-        let checkout = Checkout::discover(&request.work_dir)?;
+        let checkout = donegate_watchers::discover(&request.work_dir)?;
         if checkout.work_tree.to_str().and(checkout.git_dir.to_str()).is_none() {
             return Err(Error::bad_input("the repository's own path is not UTF-8").hint("rename the folder"));
         }
@@ -121,19 +119,18 @@ impl Runs {
         }
         let repository = watch.open_watcher(self)?.home();
         if !repository.has_work_tree(&home) {
-            return Err(donegate_watchers::Error::Bare(home.common_dir).into());
+            return Err(donegate_watchers::bare(&home.common_dir));
         }
         let mut scope = Scope {
-            territory: Arc::new(run.territory.clone()),
-            classes,
-            ignore: repository.global_ignore_rules(),
             ignore_files_in,
+            ..Scope::new(Arc::new(run.territory.clone()), classes, repository.global_ignore_rules())
         };
         watch.pin(Some(&home));
         let homes = watch.homes();
         watch.open_watcher(self)?.rescan(Rescan::RenewingWatches, |root| run.territory.may_claim(root, &homes));
         // The other runs decide their young files now, while this work tree is not yet a neighbour's.
         let seen = watch.refresh(self, Asker::Everybody, Some(&mut scope)).unwrap_or_default();
+        watch.watcher.as_ref().map_err(Clone::clone)?;
 
         let needs_no_new_watch = watch.trackers.values().all(|tracker| tracker.scope.looks_like(&scope));
         let watcher = watch.open_watcher(self)?;
@@ -147,22 +144,17 @@ impl Runs {
         run.territory.bystanders = strangers.map(|checkout| checkout.id.clone()).collect();
         run.start_commit = repository.head(&home.id);
         scope.territory = Arc::new(run.territory.clone());
-        let time = file_clock();
-        let baseline = Baseline { files: files_in_scope(seen, &scope, handed_on), time: Some(time) };
-        let mut mark = Mark::new(repository, time);
+        let trees: Vec<_> = seen.trees.into_iter().filter(|tree| tree.swept.contains("")).collect();
+        scope.stocked = trees.iter().map(|tree| tree.root.clone()).collect();
+        let mut mark = Mark::new(repository, file_clock());
         request.forework.iter().for_each(|forework| mark.allow_for_tries(&forework.kept));
-        let start = Start { baseline, mark, ignore: scope.ignore.sources().clone() };
-        let mut record = Record::new(run, brief, start.baseline.clone());
-        for (path, class) in handed_on.iter().filter_map(|path| Some((path, scope.class_of(path)?))) {
-            record.ledger.take_over(path, class, repository.empty_fingerprint(), record.run.started_at);
-        }
+        let (stocked, outside_links) = (scope.stocked.clone(), scope.outside_links.clone());
+        let start = Start { stocked, outside_links, mark, ignore: scope.ignore.sources().clone() };
+        let record = Record::new(run, brief);
         let mut tracker = Tracker::new(self, record, scope, &start.mark)?;
         tracker.assessor.work.begin(Ground { watcher, scope: &tracker.scope });
-        tracker.read_drafts(watcher);
-        if !handed_on.is_empty() {
-            // They are on disk already, so no event will tell of them.
-            watcher.rescan(Rescan::RenewingWatches, |root| root.id == home.id);
-        }
+        tracker.take_stock(trees, handed_on, watcher);
+        watcher.trouble().map_or(Ok(()), Err)?;
         tracker.assessor.store(&mut watch.batch, &tracker.record.run.id);
         START.put(&mut watch.batch, &tracker.record.run.id, "", &start);
         Ok(tracker)
@@ -173,10 +165,4 @@ impl Runs {
         self.registry.insert(&tracker.record.run, tracker.scope.territory.clone(), project.clone());
         watch.trackers.insert(tracker.record.run.id.clone(), tracker);
     }
-}
-
-fn files_in_scope(seen: Observation, scope: &Scope, handed_on: &[String]) -> BTreeMap<RootId, BTreeSet<String>> {
-    let whole = seen.trees.into_iter().filter(|tree| tree.swept.contains(""));
-    let of_interest = |path: &String| scope.class_of(path).is_some() && !handed_on.contains(path);
-    whole.map(|tree| (tree.root, tree.present.into_iter().filter(of_interest).collect())).collect()
 }

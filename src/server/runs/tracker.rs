@@ -1,31 +1,22 @@
-//! Enters the watcher's observations into one run's ledger.
+//! Takes one run through each look at its repository.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
+use donegate_rules::attribution::{Scanner, TreeChanges};
+use donegate_rules::classes::is_manifest;
 use donegate_rules::error::{Error, Result};
-use donegate_rules::verdict::artifact::Keeper;
-use donegate_rules::verdict::ledger::Committed;
-use donegate_rules::verdict::{Ledger, Standing, Territory};
-use donegate_watchers::{
-    History, Id, IgnoreRules, Listing, MadeCommit, Observation, RefMove, Repository, Step, TreeChanges, Watcher,
-};
+use donegate_watchers::{History, Id, IgnoreRules, Listing, Observation, Watcher, names};
 
-use super::Runs;
-use super::facts::{Histories, World};
 use super::items::Assessor;
 use super::records::{COMMITS, Record, START, SeenCommit};
 use super::scope::Scope;
 use super::work::Ground;
+use super::world::{EPOCH, Histories, Neighbours, World};
+use super::{Runs, commits};
 use crate::server::store::Batch;
 use crate::system::environment::Environment;
-
-/// How many fetched tips of one observation are searched for the run's artifacts. Pushed tips all are.
-const FETCHED_TIPS_SEARCHED: usize = 64;
-
-/// Past this many uncommitted files at registration, a move is known only by its event or its inode.
-const MAX_DRAFTS_READ: usize = 1_000;
 
 pub(super) struct Tracker {
     pub record: Record,
@@ -34,7 +25,9 @@ pub(super) struct Tracker {
     pub environment: Option<Arc<Environment>>,
     /// The run has ended without a full scan. One is still due, of what was made before this time.
     pub audit_until: Option<SystemTime>,
+    scanner: Scanner,
     histories: Histories,
+    forced: BTreeSet<String>,
     /// The rules outside the work tree send no event when they change, so they are compared.
     global_ignore: Option<donegate_watchers::IgnoreSources>,
 }
@@ -43,19 +36,20 @@ impl Tracker {
     pub fn new(runs: &Runs, record: Record, scope: Scope, mark: &donegate_watchers::Mark) -> Result<Self> {
         let assessor = Assessor::new(&runs.store, &record, mark)?;
         let by_repository = HashMap::from([(scope.territory.home.common_dir.clone(), History::after(mark))]);
-        let histories = Histories { by_repository, since: mark.time, scratch_read: HashSet::new() };
-        Ok(Self { record, scope, assessor, environment: None, audit_until: None, histories, global_ignore: None })
+        let histories = Histories { by_repository, since: mark.time };
+        let names = record.ledger.entries().flat_map(|(path, artifact, _)| artifact.names(path));
+        let (forced, scanner) =
+            (names.filter(|name| scope.ignore.covers_file(name)).map(String::from).collect(), Scanner::default());
+        let (environment, audit_until, global_ignore) = Default::default();
+        Ok(Self { record, scope, assessor, environment, audit_until, scanner, histories, forced, global_ignore })
     }
 
     pub fn load(runs: &Runs, id: &str) -> Result<Self> {
         let start = START.get(&runs.store, id, "")?.ok_or_else(|| Error::failed("its start is not stored"))?;
-        let record = Record::load(&runs.store, id, start.baseline)?;
-        let scope = Scope {
-            territory: Arc::new(record.run.territory.clone()),
-            classes: runs.classes.get(&record.run.classes)?,
-            ignore: IgnoreRules::new(start.ignore),
-            ignore_files_in: None,
-        };
+        let record = Record::load(&runs.store, id)?;
+        let (territory, classes) = (Arc::new(record.run.territory.clone()), runs.classes.get(&record.run.classes)?);
+        let scope = Scope::new(territory, classes, IgnoreRules::new(start.ignore));
+        let scope = Scope { stocked: start.stocked, outside_links: start.outside_links, ..scope };
         let mut tracker = Self::new(runs, record, scope, &start.mark)?;
         let run = &tracker.record.run;
         tracker.audit_until =
@@ -75,139 +69,122 @@ impl Tracker {
         self.record.run.is_at_work() || self.audit_until.is_some()
     }
 
-    /// Of the work trees' changes it enters those that are `followed`. With `asked`, even the youngest files are decided.
+    /// When the next young file will have lasted.
+    pub fn next_due(&self) -> Option<Instant> {
+        self.scanner.next_due().map(|due| *EPOCH + due)
+    }
+
+    /// Of the work trees' changes it enters those that are `followed`. With `asked`, even the youngest files are judged.
     pub fn absorb(
         &mut self,
         seen: &Observation,
         followed: &[&TreeChanges],
         watcher: &Watcher,
-        neighbours: &[&Territory],
+        neighbours: Neighbours,
         asked: bool,
         batch: &mut Batch,
     ) {
-        let Self { record: Record { run, ledger, .. }, scope, assessor, histories, audit_until, global_ignore, .. } =
-            self;
-        let mut world =
-            World { watcher, scope, neighbours, histories, cutoff: *audit_until, ignore_now: HashMap::new() };
+        let Self {
+            record: Record { run, ledger, .. },
+            scope,
+            assessor,
+            scanner,
+            histories,
+            forced,
+            audit_until,
+            global_ignore,
+            ..
+        } = self;
+        let (cutoff, ignore_now) = (*audit_until, HashMap::new());
+        let world = &mut World { watcher, scope, neighbours, histories, forced, cutoff, ignore_now };
         let roots = || watcher.roots().filter(|root| scope.territory.covers(root));
+        scanner.begin(ledger, world);
         if seen.roots_changed {
-            ledger.see_roots(&roots().map(|root| &root.id).collect(), &world);
+            scanner.see_roots(ledger, &roots().map(|root| &root.id).collect());
         }
-        for changes in followed {
-            if watcher.root(&changes.root).is_some_and(|(root, _)| scope.territory.covers(root)) {
-                ledger.see_files(changes, &mut world);
+        for changes in
+            followed.iter().filter(|it| watcher.root(&it.root).is_some_and(|(root, _)| scope.territory.covers(root)))
+        {
+            if seen.hands_over {
+                scanner.take_over_tree(ledger, changes, world);
+            } else {
+                scanner.see_files(ledger, changes, world);
+                new_packages(changes, watcher).inspect(|changes| scanner.see_files(ledger, changes, world));
             }
         }
+        commits::see_forced(scanner, ledger, world);
         let moved = || {
             let ours = seen.moves.iter().filter(|(common_dir, _)| roots().any(|root| root.common_dir == **common_dir));
             ours.filter_map(|(common_dir, moves)| Some((watcher.repository(common_dir)?, moves)))
         };
         for (repository, moves) in moved() {
-            for (commit, by_others) in enter_commits(ledger, repository, moves, &mut world) {
+            for (commit, by_others) in commits::enter(scanner, ledger, repository, moves, world) {
                 let order = assessor.work.see_commit(repository.common_dir(), commit, !by_others);
                 let seen = SeenCommit { common_dir: repository.common_dir().to_owned(), by_others, order };
                 COMMITS.put(batch, &run.id, &commit.to_string(), &seen);
             }
         }
-        ledger.settle(asked, &mut world);
+        scanner.finish(ledger, asked || seen.hands_over, world);
         for (repository, moves) in moved() {
-            note_pushes(ledger, repository, moves, world.histories.of(repository.common_dir()));
+            commits::note_pushes(ledger, repository, moves, world.histories.of(repository.common_dir()));
         }
+        let mut rules_changed = followed.iter().any(|changes| changes.ignore_rules_changed);
         if asked && ledger.entries().any(|(_, artifact, _)| artifact.is_loose_script()) {
             let home = watcher.repository(&scope.territory.home.common_dir);
             let now = home.map(|repository| repository.global_ignore_rules().sources().clone());
-            if std::mem::replace(global_ignore, now) != *global_ignore {
-                ledger.apply_ignore_rules(&mut world);
-            }
+            rules_changed |= std::mem::replace(global_ignore, now) != *global_ignore;
+        }
+        if rules_changed {
+            scanner.apply_ignore_rules(ledger, None, world);
         }
         if run.is_at_work() {
-            assessor.absorb(seen, followed, Ground { watcher, scope }, neighbours, &mut self.record);
+            assessor.absorb(seen, followed, Ground { watcher, scope }, neighbours.territories, &mut self.record);
             assessor.store(batch, &self.record.run.id);
         }
     }
 
-    /// Reads the files that were there at registration and that no commit has, to know them if they move.
-    pub fn read_drafts(&mut self, watcher: &Watcher) {
-        let ledger = &mut self.record.ledger;
-        let drafts = ledger.baseline().files.iter().filter_map(|(root, paths)| {
-            let (checkout, repository) = watcher.root(root)?;
-            let untracked =
-                Listing::Commits(Vec::from_iter(repository.head(root))).lacks(repository, paths).into_iter();
-            Some(untracked.filter_map(|path| Some((path.clone(), repository.read_file(checkout, path)?.print))))
-        });
-        for (path, print) in drafts.flatten().take(MAX_DRAFTS_READ).collect::<Vec<_>>() {
-            ledger.remember_draft(&path, print);
+    /// Records the files in the run's roots as not its work, but for those that are `handed_on` to it.
+    pub fn take_stock(&mut self, trees: Vec<TreeChanges>, handed_on: &[String], watcher: &Watcher) {
+        let Self { record: Record { ledger, .. }, scope, scanner, histories, forced, .. } = self;
+        let (neighbours, ignore_now) = Default::default();
+        let world = &World { watcher, scope, neighbours, histories, forced, cutoff: None, ignore_now };
+        scanner.begin(ledger, world);
+        for TreeChanges { root, mut present, .. } in trees {
+            let Some((checkout, repository)) = watcher.root(&root) else { continue };
+            let is_wanted = |path: &str| scope.may_have_class(path) && !scope.ignore.covers_file(path);
+            present.retain(|path| is_wanted(path) && !handed_on.contains(path));
+            let untracked = Listing::Commits(Vec::from_iter(repository.head(&root))).lacks(repository, &present);
+            let mut drafts: Vec<_> = untracked.into_iter().map(|path| (path.clone(), None)).collect();
+            // A confined run begins on a fresh checkout.
+            if !scope.territory.confined {
+                let staged = repository.staged_additions(checkout, |path| !present.contains(path) && is_wanted(path));
+                drafts.extend(staged.into_iter().map(|(path, blob)| (path, Some(blob))));
+            }
+            scanner.take_stock(ledger, &root, Vec::from_iter(present), drafts, world);
         }
+        handed_on.iter().for_each(|path| scanner.take_over(ledger, &scope.territory.home.id, path, world));
     }
 
     /// Reads what the first new file would otherwise have to wait for.
     pub fn warm_up(&mut self, watcher: &Watcher) {
         if let Some(repository) = watcher.repository(&self.scope.territory.home.common_dir) {
-            self.histories.of(repository.common_dir()).others_versions(repository, "docs/specs/-");
+            self.histories.of(repository.common_dir()).others_versions(
+                repository,
+                "docs/specs/-",
+                repository.empty_blob(),
+            );
         }
     }
 }
 
-/// Returns each new commit, and whether it is somebody else's.
-fn enter_commits(
-    ledger: &mut Ledger,
-    repository: &Repository,
-    moves: &[RefMove],
-    world: &mut World,
-) -> Vec<(Id, bool)> {
-    let (common_dir, mut entered) = (repository.common_dir(), Vec::new());
-    for step in world.histories.of(common_dir).advance(repository, moves) {
-        let others = match step {
-            Step::Arrived(tips) => tips,
-            Step::Made(commit) => match world.standing_of_commit(&commit, repository) {
-                standing if standing != Standing::Neighbours && world.cutoff.is_none_or(|it| commit.time < it) => {
-                    enter_own_commit(ledger, repository, &commit, standing, world);
-                    world.histories.of(common_dir).credit_own(commit.id);
-                    entered.push((commit.id, false));
-                    continue;
-                }
-                _ => vec![commit.id],
-            },
-        };
-        entered.extend(others.iter().map(|commit| (*commit, true)));
-        world.histories.of(common_dir).credit_others(others);
-        world.histories.scratch_read.remove(common_dir);
-    }
-    entered
-}
-
-fn enter_own_commit(
-    ledger: &mut Ledger,
-    repository: &Repository,
-    commit: &MadeCommit,
-    standing: Standing,
-    world: &mut World,
-) {
-    let files =
-        repository.changes(commit, |path| world.scope.class_of(path).is_some()).into_iter().filter_map(|change| {
-            Some(Committed {
-                class: world.scope.class_of(&change.path)?,
-                content: repository.content(change.print.blob),
-                keeper: if commit.is_stash { Keeper::Stash } else { Keeper::Commit },
-                change,
-            })
-        });
-    ledger.see_commit(repository.common_dir(), commit, standing, files.collect(), world);
-}
-
-fn note_pushes(ledger: &mut Ledger, repository: &Repository, moves: &[RefMove], history: &History) {
-    let tips = moves.iter().rev().filter_map(RefMove::on_remote).filter(|(tip, _)| !history.was_marked(*tip));
-    let (pushed, fetched): (Vec<_>, Vec<_>) = tips.partition(|(_, by_push)| *by_push);
-    for (tip, by_push) in pushed.into_iter().chain(fetched.into_iter().take(FETCHED_TIPS_SEARCHED)) {
-        let found = ledger.entries().filter(|(path, artifact, _)| {
-            let is_alike = |blob| repository.fingerprint(blob).resembles(&artifact.print);
-            let is_ours =
-                |blob| artifact.has_had(blob) || (!artifact.committed.is_empty() && (by_push || is_alike(blob)));
-            let mut names = artifact.former_paths.iter().map(String::as_str).chain([*path]);
-            !artifact.pushed && names.any(|name| repository.blob_at(tip, name).is_some_and(is_ours))
-        });
-        for path in found.map(|(path, ..)| path.to_owned()).collect::<Vec<_>>() {
-            ledger.mark_pushed(&path);
-        }
-    }
+/// A manifest gives a class to the files that were written beside it first.
+fn new_packages(changes: &TreeChanges, watcher: &Watcher) -> Option<TreeChanges> {
+    let manifests = changes
+        .touched
+        .iter()
+        .map(|path| names::split(path))
+        .filter(|(folder, name)| !folder.is_empty() && is_manifest(name));
+    let present: BTreeSet<_> =
+        manifests.flat_map(|(folder, _)| watcher.files_under(&changes.root, folder)).cloned().collect();
+    (!present.is_empty()).then(|| TreeChanges { present, ..TreeChanges::none(changes.root.clone()) })
 }

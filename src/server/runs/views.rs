@@ -7,7 +7,7 @@ use donegate_rules::items::Verdict;
 use donegate_rules::unfinished;
 use donegate_rules::verdict::judge::JudgeSettings;
 use donegate_rules::verdict::{Artifact, Class, Outcome, Run, State, Tokens, wording};
-use donegate_watchers::{Checkout, names};
+use donegate_watchers::names;
 
 use super::records::{INNER, RUNS, TIMELINE};
 use super::{Look, OpenRun, Runs};
@@ -15,7 +15,7 @@ use crate::api::{ArtifactView, Explanation, RunDetail, RunFilter, RunList, RunSu
 
 impl Runs {
     pub fn list(&self, filter: &RunFilter) -> Result<RunList> {
-        let here = filter.work_dir.as_deref().map(Checkout::discover).transpose()?;
+        let here = filter.work_dir.as_deref().map(donegate_watchers::discover).transpose()?;
         let mut runs = if filter.live == Some(true) {
             self.live().iter().filter_map(|id| self.store.get(&RUNS, id).transpose()).collect::<Result<_>>()?
         } else {
@@ -73,6 +73,7 @@ impl Runs {
             if let Some(Verdict::Unbuilt { missing } | Verdict::NamesNoFiles { missing, .. }) = open.verdict_on(path) {
                 evidence.extend((holds && items.is_empty()).then(|| missing.clone()));
             }
+            evidence.extend(entry.into_iter().flat_map(|(artifact, _)| open.ledger.trail(artifact.number)));
             evidence.extend(remote_notes.into_iter().filter(|_| holds));
             let ways = holds.then(|| open.with_hold(|hold| hold.ways_to_clear(&[path.to_owned()])));
             Ok(Explanation {
@@ -92,7 +93,7 @@ impl Runs {
         let is_artifact = self.with_run(id, Look::Current, |open| Ok(open.ledger.artifact(path).is_some()))?;
         self.with_run(id, Look::AsItIs, |open| open.content(path))?.ok_or_else(|| {
             if is_artifact {
-                Error::not_found(format!("no content of {path} was kept: the limit is 1 MiB"))
+                Error::not_found(format!("no content of {path} was kept: it is a secret, or over the limit of 1 MiB"))
                     .hint("if it was ever committed, `git log --all --reflog -- PATH` finds it")
             } else {
                 Error::not_found(format!("{path} is no artifact of run {id}")).hint("`donegate status` lists them")
@@ -134,13 +135,13 @@ impl OpenRun<'_> {
         let on_disk = names::on_disk(&self.run.territory.home.work_tree, path).symlink_metadata().is_ok();
         if let Some((now, ..)) = renamed {
             format!("It was renamed, and is now {now}.")
-        } else if classes.is_ok_and(|classes| classes.of(path).is_none()) {
+        } else if !self.ledger.has_seen(path) && classes.is_ok_and(|classes| classes.of(path).is_none()) {
             "It is in no deliverable class, or in a place that never holds.".into()
         } else if self.scope.is_some_and(|scope| scope.ignore.covers_file(path)) {
             "The ignore rules covered it when the run was registered.".into()
-        } else if self.ledger.baseline().files.values().any(|paths| paths.contains(path)) {
+        } else if self.ledger.was_at_start(path) {
             "It was there when the run was registered.".into()
-        } else if self.ledger.receipt(path).is_some() {
+        } else if self.ledger.has_seen(path) {
             "It is not this run's work: git brought it, another run made it, or it is an older file renamed.".into()
         } else if on_disk {
             "The run did not create it.".into()
@@ -191,7 +192,8 @@ fn view((path, artifact, state): (&str, &Artifact, State)) -> ArtifactView {
         class: artifact.class,
         state,
         deleted: artifact.is_deleted(),
-        has_content: artifact.has_content,
+        has_content: artifact.kept.is_some(),
+        mode: artifact.mode,
         evidence: wording::explanation(artifact, state),
         unreviewed: artifact.is_unreviewed(state),
     }

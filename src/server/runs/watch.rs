@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 
 use donegate_rules::error::{Error, Result};
 use donegate_rules::verdict::Territory;
-use donegate_watchers::{Checkout, Observation, RootId, Watcher};
+use donegate_watchers::{Checkout, Observation, Rescan, RootId, Watcher};
 
 use super::Runs;
 use super::scope::{Interests, Scope};
 use super::tracker::Tracker;
+use super::world::Neighbours;
 use crate::server::store::Batch;
 use crate::system::signal::Flag;
 
@@ -53,7 +54,7 @@ impl Watch {
     pub fn open_watcher(&mut self, runs: &Runs) -> Result<&mut Watcher> {
         if self.watcher.is_err() {
             let flag = self.flag.clone();
-            self.watcher = Watcher::new(&self.common_dir, runs.home.state(), move || flag.raise()).map_err(Error::from);
+            self.watcher = Watcher::new(&self.common_dir, runs.home.state(), move || flag.raise());
             self.pin(None);
             if let Some(watcher) = self.watcher.as_mut().ok().filter(|_| runs.settings.at_start.scan_only) {
                 watcher.scan_only("`scanOnly` is set".into());
@@ -76,7 +77,7 @@ impl Watch {
         let home = &self.trackers[id].scope.territory.home.id;
         let is_in_place = self.watcher.as_mut().is_ok_and(|watcher| watcher.verify(home));
         if is_in_place && self.last_look.start > asked_at {
-            self.enter(&Observation::default(), &runs.territories(), Asker::Run(id));
+            self.enter(runs, &Observation::default(), &runs.territories(), Asker::Run(id));
         } else {
             self.refresh(runs, Asker::Run(id), None);
         }
@@ -88,9 +89,23 @@ impl Watch {
         self.open_watcher(runs).ok()?;
         let scopes = self.trackers.values().filter(|it| it.is_watching()).map(|tracker| &tracker.scope).collect();
         let seen = self.watcher.as_mut().ok()?.observe(&mut Interests::new(scopes, joining));
-        self.enter(&seen, &runs.territories(), asker);
+        self.enter(runs, &seen, &runs.territories(), asker);
         self.last_look = began..Instant::now();
+        if self.follow_links(&seen) {
+            self.refresh(runs, asker, None);
+        }
         Some(seen)
+    }
+
+    /// A new link gives a class to what is in the folder that it leads to. Returns whether a scan is due for one.
+    fn follow_links(&mut self, seen: &Observation) -> bool {
+        let mut linked = BTreeSet::new();
+        for Tracker { scope, .. } in self.trackers.values_mut() {
+            let home = seen.trees.iter().find(|changes| changes.root == scope.territory.home.id);
+            linked.extend(home.filter(|changes| scope.follow_links(&changes.touched)).map(|changes| &changes.root));
+        }
+        let watcher = self.watcher.as_mut().ok().filter(|_| !linked.is_empty());
+        watcher.map(|watcher| watcher.rescan(Rescan::KeepingWatches, |root| linked.contains(&root.id))).is_some()
     }
 
     /// The work trees in which live runs were registered.
@@ -105,35 +120,71 @@ impl Watch {
         let trees = self.watcher.iter().filter_map(|watcher| watcher.listing(&ended.home.id)).collect();
         let territories: Vec<_> = runs.territories().iter().chain([ended]).cloned().collect();
         if !self.homes().is_empty() && !self.homes().contains(&ended.home.id) {
-            self.enter(&Observation { trees, ..Observation::default() }, &territories, Asker::Nobody);
+            self.enter(
+                runs,
+                &Observation { trees, hands_over: true, ..Observation::default() },
+                &territories,
+                Asker::Nobody,
+            );
             let freed = Observation { roots_changed: true, ..Observation::default() };
-            self.enter(&freed, &runs.territories(), Asker::Nobody);
+            self.enter(runs, &freed, &runs.territories(), Asker::Nobody);
         }
     }
 
-    fn enter(&mut self, seen: &Observation, territories: &[Arc<Territory>], asker: Asker) {
+    fn enter(&mut self, runs: &Runs, seen: &Observation, territories: &[Arc<Territory>], asker: Asker) {
         let Ok(watcher) = &self.watcher else { return };
         let is_home = |root: &RootId| {
             self.trackers.values().any(|it| it.scope.territory.home.id == *root && it.record.run.is_live())
         };
         let trees: Vec<_> = seen.trees.iter().map(|changes| (changes, is_home(&changes.root))).collect();
         let (concerns_all, now) = (seen.roots_changed || !seen.moves.is_empty(), Instant::now());
-        for (id, tracker) in self.trackers.iter_mut().filter(|(_, tracker)| tracker.is_watching()) {
-            let (home, ledger) = (&tracker.scope.territory.home.id, &tracker.record.ledger);
-            let followed =
-                trees.iter().filter(|(it, is_home)| !is_home || it.root == *home || ledger.has_files_in(&it.root));
-            let followed: Vec<_> = followed.map(|(changes, _)| *changes).collect();
-            let asked = asker == Asker::Everybody || asker == Asker::Run(id);
-            if concerns_all
-                || asked
-                || tracker.assessor.is_first
-                || !followed.is_empty()
-                || ledger.next_due().is_some_and(|due| due <= now)
-            {
-                let others = territories.iter().filter(|it| !Arc::ptr_eq(it, &tracker.scope.territory));
-                let neighbours: Vec<_> = others.map(Arc::as_ref).collect();
-                tracker.absorb(seen, &followed, watcher, &neighbours, asked, &mut self.batch);
-                tracker.record.store(&mut self.batch);
+        let concerned =
+            self.trackers.iter().filter(|(_, tracker)| tracker.is_watching()).filter_map(|(id, tracker)| {
+                let (home, ledger) = (&tracker.scope.territory.home.id, &tracker.record.ledger);
+                let is_followed = |root: &RootId, is_home: bool| match seen.hands_over {
+                    true => root != home,
+                    false => !is_home || root == home || ledger.has_artifacts_in(root),
+                };
+                let followed: Vec<_> =
+                    trees.iter().filter(|(it, is_home)| is_followed(&it.root, *is_home)).map(|it| it.0).collect();
+                let asked = asker == Asker::Everybody || asker == Asker::Run(id);
+                let is_due = tracker.assessor.is_first || tracker.next_due().is_some_and(|due| due <= now);
+                (concerns_all || asked || is_due || !followed.is_empty()).then(|| (id.clone(), followed, asked))
+            });
+        for (id, followed, asked) in concerned.collect::<Vec<_>>() {
+            let Some(mut tracker) = self.trackers.remove(&id) else { continue };
+            let others = territories.iter().filter(|it| !Arc::ptr_eq(it, &tracker.scope.territory));
+            let territories: Vec<_> = others.map(Arc::as_ref).collect();
+            let live = self.trackers.values().filter(|it| it.record.run.is_live());
+            let ledgers = live.map(|it| (&it.scope.territory.home, &it.record.ledger));
+            let ledgers: Vec<_> = ledgers.filter(|(home, _)| home.id != tracker.scope.territory.home.id).collect();
+            let (neighbours, mut rows) =
+                (Neighbours { territories: &territories, ledgers: &ledgers }, Batch::default());
+            tracker.absorb(seen, &followed, watcher, neighbours, asked, &mut rows);
+            if watcher.trouble().is_none() {
+                tracker.record.store(&mut rows);
+                self.batch.extend(rows);
+            }
+            self.trackers.insert(id, tracker);
+        }
+        if let Some(error) = watcher.trouble() {
+            self.start_over(runs, error);
+        }
+    }
+
+    /// What was concluded from a failed read is dropped, and the next look recovers as it does from a crash.
+    fn start_over(&mut self, runs: &Runs, error: Error) {
+        tracing::warn!("{error}");
+        self.watcher = Err(error);
+        self.save(runs).inspect_err(|error| tracing::error!("{error}")).ok();
+        for (id, tracker) in &mut self.trackers {
+            match Tracker::load(runs, id) {
+                Ok(mut stored) => {
+                    (stored.scope.territory, stored.environment) =
+                        (tracker.scope.territory.clone(), tracker.environment.take());
+                    *tracker = stored;
+                }
+                Err(error) => tracing::error!(run = id, "{error}"),
             }
         }
     }
@@ -145,6 +196,9 @@ impl Watch {
             Ok(watcher) => watcher,
             Err(error) => return Some(error.cause.clone()),
         };
+        if let Some(error) = watcher.trouble() {
+            return Some(error.cause);
+        }
         let home = &territory.home;
         if watcher.root(&home.id).is_some_and(|(_, repository)| !repository.has_head(&home.id)) {
             return Some(format!("{} is missing, or its HEAD is damaged", home.git_dir.display()));
@@ -167,10 +221,10 @@ impl Watch {
             Ok(watcher) if watcher.scan_reason().is_some() => {
                 Some(FASTEST_POLL.max((self.last_look.end - self.last_look.start) * SCAN_DUTY))
             }
-            Ok(watcher) => watcher.unreadable().next().map(|_| BLIND_POLL),
+            Ok(watcher) => (watcher.unreadable().next().is_some() || watcher.trouble().is_some()).then_some(BLIND_POLL),
             Err(_) => return Some(Instant::now() + BLIND_POLL),
         };
-        let due = self.trackers.values().filter(|it| it.is_watching()).filter_map(|it| it.record.ledger.next_due());
+        let due = self.trackers.values().filter(|it| it.is_watching()).filter_map(|it| it.next_due());
         due.chain(poll.map(|pause| Instant::now() + pause)).min()
     }
 

@@ -17,7 +17,7 @@ use super::log::{self, Log};
 use crate::system::lease::HANDOVER;
 
 /// The layout of the tables, their values and the log. A released one must open in every later version.
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 
 const FILE: &str = "store.redb";
 const LOG_FILE: &str = "store.wal";
@@ -69,7 +69,7 @@ fn open(folder: &Path) -> Result<(Database, Log), Failure> {
     }
     let database = Database::reopen(folder)?;
     match database.meta("format")? {
-        Some(FORMAT) => {}
+        Some(1..=FORMAT) => {}
         Some(newer) if newer > FORMAT => {
             let cause = format!("{} has store format {newer}, and this donegate reads format {FORMAT}", path.display());
             return Err(Failure::Refused(Error::failed(cause).hint("upgrade donegate; the store was left as it is")));
@@ -135,6 +135,15 @@ impl Database {
     }
 
     pub fn write(&self, rows: &Rows, sequence: u64) -> Result<(), redb::Error> {
+        self.write_with(rows, ("folded", sequence))
+    }
+
+    /// One transaction, so a crash leaves the old format whole or the new one.
+    pub fn upgrade(&self, rows: &Rows) -> Result<(), redb::Error> {
+        self.write_with(rows, ("format", FORMAT))
+    }
+
+    fn write_with(&self, rows: &Rows, (name, value): (&str, u64)) -> Result<(), redb::Error> {
         let transaction = self.0.begin_write()?;
         for group in rows.iter().collect::<Vec<_>>().chunk_by(|(left, _), (right, _)| left.0 == right.0) {
             let mut table = transaction.open_table(definition(&group[0].0.0))?;
@@ -145,8 +154,12 @@ impl Database {
                 };
             }
         }
-        transaction.open_table(META)?.insert("folded", sequence)?;
+        transaction.open_table(META)?.insert(name, value)?;
         Ok(transaction.commit()?)
+    }
+
+    pub fn format(&self) -> Result<Option<u64>, redb::Error> {
+        self.meta("format")
     }
 
     fn meta(&self, key: &str) -> Result<Option<u64>, redb::Error> {

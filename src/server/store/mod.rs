@@ -134,6 +134,19 @@ impl Store {
         rows.map(|(key, bytes)| Ok((key[prefix.len()..].to_owned(), table.decode(&key, &bytes)?))).collect()
     }
 
+    pub fn keys<T>(&self, table: &Table<T>) -> Result<Vec<String>> {
+        Ok(self.scan_raw(table, "")?.into_keys().collect())
+    }
+
+    /// If the store has the format before this one, writes the `rows` that make it this one. Call it before any write.
+    pub fn upgrade(&self, rows: impl FnOnce(&Self) -> Result<Batch>) -> Result<()> {
+        if self.read(Database::format)? == Some(database::FORMAT) {
+            return Ok(());
+        }
+        let rows = rows(self)?.rows;
+        self.read(|database| database.upgrade(&rows)).map_err(|error| error.hint(self.disk_hint()))
+    }
+
     /// Adds the removal of every row whose key starts with `prefix` to a batch.
     pub fn remove_all<T>(&self, batch: &mut Batch, table: &Table<T>, prefix: &str) -> Result<()> {
         self.scan_raw(table, prefix)?.keys().for_each(|key| batch.remove(table, key));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use gix::objs::Exists;
 
-use super::id::Id;
+use super::id::{Id, oid};
 use super::repository::Repository;
 use crate::ignore::{IGNORE_FILE, IgnoreRules, IgnoreSources};
 use crate::names;
@@ -13,7 +13,7 @@ use crate::names;
 impl Repository {
     /// A partial clone may lack a blob, or the tree of a commit.
     pub fn has_object(&self, id: Id) -> bool {
-        id.is_empty_blob() || self.git.objects.exists(&id.0)
+        id.is_empty_blob() || self.git.objects.exists(&oid(id))
     }
 
     pub fn has_tree_of(&self, commit: Id) -> bool {
@@ -26,7 +26,7 @@ impl Repository {
 
     pub fn is_in_a_submodule(&self, commit: Id, path: &str) -> bool {
         let is_submodule = |folder: &str| {
-            let tree = self.git.find_tree(self.folder_at(commit, "")?.0).ok()?;
+            let tree = self.tree(self.folder_at(commit, "")?)?;
             Some(tree.lookup_entry(names::decode(folder).split_str("/")).ok()??.mode().is_commit())
         };
         names::folders_above(path).map_while(is_submodule).any(|is_submodule| is_submodule)

@@ -1,128 +1,86 @@
-//! What a commit did to the files of interest.
+//! What differs between two commits.
 
-use std::collections::{BTreeMap, HashMap};
+use donegate_rules::attribution::{Change, Mode};
+use gix::diff::tree::recorder::Change as Recorded;
+use gix::diff::tree::{Recorder, State};
+use gix::objs::TreeRefIter;
+use gix::objs::tree::EntryMode;
 
-use super::id::Id;
+use super::id::{Id, id};
 use super::made::MadeCommit;
 use super::repository::Repository;
-use crate::fingerprint::{Fingerprint, pair_up};
 use crate::names;
 
-/// Past this many removed files, only those with an identical content are taken for renamed.
-const MAX_REMOVED_COMPARED: usize = 2_000;
-
-#[derive(Clone, Debug)]
-pub struct Change {
-    pub path: String,
-    pub print: Fingerprint,
-    pub kind: ChangeKind,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ChangeKind {
-    Added,
-    Modified,
-    RenamedFrom(String),
-}
-
-#[derive(Default)]
-struct Diff {
-    written: Vec<(String, Id, ChangeKind)>,
-    removed: Vec<(String, Id)>,
-    /// By the content that a modified file had before: its path and its content now.
-    replaced: HashMap<Id, (String, Id)>,
-}
+/// Past this many removed files, only those with an identical content are taken for moved.
+const MAX_REMOVED_COMPARED: usize = 200;
 
 impl Repository {
-    /// The wanted files that `commit` itself wrote: what a merge took from a parent is not among them.
-    /// Modified ones come last, since a rename may say whose they are.
-    pub fn changes(&self, commit: &MadeCommit, wanted: impl Fn(&str) -> bool) -> Vec<Change> {
-        self.changes_of(commit.id, &commit.parents, commit.tracked, &wanted)
+    /// The files that differ between two commits. `None` is a commit with no files.
+    pub fn differences(&self, old: Option<Id>, new: Option<Id>) -> Vec<Change> {
+        self.differences_in("", [old, new].map(|commit| self.folder_at(commit?, "")))
     }
 
-    /// The paths of the files that a commit made anew.
-    pub(crate) fn additions(&self, commit: Id) -> impl Iterator<Item = String> {
-        let changes = self.commit(commit).map(|it| self.changes_of(commit, &it.parents, None, &|_| true));
-        changes.into_iter().flatten().filter(|it| it.kind == ChangeKind::Added).map(|it| it.path)
+    pub fn files_under(&self, commit: Id, folder: &str) -> impl Iterator<Item = String> + use<> {
+        self.differences_in(folder, [None, self.folder_at(commit, folder)]).into_iter().map(|file| file.path)
     }
 
-    fn changes_of(
-        &self,
-        commit: Id,
-        parents: &[Id],
-        tracked: Option<Id>,
-        wanted: &dyn Fn(&str) -> bool,
-    ) -> Vec<Change> {
-        let base = parents.first().copied();
-        let mut diff = self.diff(base.filter(|_| tracked.is_none()), commit, wanted);
-        if let Some(tracked) = tracked {
-            diff.removed = self.diff(base, tracked, &|_| false).removed;
-        }
-
-        let mut changes = Vec::new();
-        for (path, blob, kind) in diff.written {
-            let merged: Vec<_> = parents.iter().skip(1).filter_map(|it| self.blob_at(*it, &path)).collect();
-            if !merged.contains(&blob) {
-                let kind = if merged.is_empty() { kind } else { ChangeKind::Modified };
-                changes.push(Change { path, print: self.fingerprint(blob), kind });
-            }
-        }
-        // A subtree merge, or one across a renamed folder, moves files of its other parents.
-        let merged = parents.iter().skip(1).flat_map(|it| self.diff(Some(*it), commit, &|_| false).removed);
-        self.find_renames(&mut changes, diff.removed.into_iter().chain(merged));
-        // A file may have moved on and left its name to another.
-        for change in changes.iter_mut().filter(|it| it.kind == ChangeKind::Added && !it.print.blob.is_empty_blob()) {
-            if let Some((path, successor)) = diff.replaced.remove(&change.print.blob)
-                && !self.fingerprint(successor).resembles(&change.print)
-            {
-                change.kind = ChangeKind::RenamedFrom(path);
-            }
-        }
-        changes.sort_by_key(|change| change.kind == ChangeKind::Modified);
+    /// What `commit` itself wrote and removed: what a merge took from a parent is not among it.
+    pub fn changes(&self, commit: &MadeCommit) -> Vec<Change> {
+        let base = commit.parents.first().copied();
+        let mut changes = self.differences(base.filter(|_| commit.tracked.is_none()), Some(commit.id));
+        let merged = || commit.parents.iter().skip(1);
+        changes.retain(|it| it.new.is_none() || merged().all(|parent| self.blob_at(*parent, &it.path) != it.new));
+        // A stash moves files out of its tracked part, and a merge or an amendment may move files of its other bases.
+        let others =
+            merged().chain(commit.previous.as_ref().filter(|it| Some(**it) != base)).map(|it| (Some(*it), commit.id));
+        let others = others.chain(commit.tracked.map(|tracked| (base, tracked)));
+        let has_added = changes.iter().any(|it| it.old.is_none());
+        let removed = others.filter(|_| has_added).flat_map(|(old, new)| self.differences(old, Some(new)));
+        changes.extend(removed.filter(|it| it.new.is_none()));
         changes
     }
 
-    fn diff(&self, old: Option<Id>, new: Id, wanted: &dyn Fn(&str) -> bool) -> Diff {
-        let tree = |commit| Some(self.commit(commit)?.tree);
-        let mut diff = Diff::default();
-        self.compare("", old.and_then(tree), tree(new), wanted, &mut diff);
-        diff
+    /// The paths of the files that a commit made anew, and not by moving others.
+    pub(crate) fn additions(&self, commit: Id) -> Vec<String> {
+        let parents = self.parents(commit);
+        let changes = self.differences(parents.first().copied(), Some(commit));
+        let removed: Vec<_> = changes.iter().filter(|it| it.new.is_none()).filter_map(|it| it.old).collect();
+        let prints: Vec<_> = removed.iter().take(MAX_REMOVED_COMPARED).map(|blob| self.fingerprint(*blob)).collect();
+        let was_moved = |blob| {
+            let print = (!removed.is_empty()).then(|| self.fingerprint(blob));
+            print.is_some_and(|print| removed.contains(&blob) || prints.iter().any(|it| it.resembles(&print)))
+        };
+        let is_merged = |path: &str| parents.iter().skip(1).any(|parent| self.blob_at(*parent, path).is_some());
+        let added =
+            changes.into_iter().filter(|it| it.old.is_none() && !it.new.is_some_and(was_moved) && !is_merged(&it.path));
+        added.map(|it| it.path).collect()
     }
 
-    fn find_renames(&self, changes: &mut [Change], removed: impl Iterator<Item = (String, Id)>) {
-        let mut added: Vec<_> = changes.iter_mut().filter(|change| change.kind == ChangeKind::Added).collect();
-        if added.is_empty() {
-            return;
+    fn differences_in(&self, folder: &str, trees: [Option<Id>; 2]) -> Vec<Change> {
+        let [old, new] = trees.map(|tree| tree.and_then(|tree| self.tree(tree)));
+        let entries = |tree: &'_ Option<gix::Tree<'_>>| tree.as_ref().map_or(Vec::new(), |tree| tree.data.clone());
+        let ([old, new], hash) = ([entries(&old), entries(&new)], self.git.object_hash());
+        let (old, new) = (TreeRefIter::from_bytes(&old, hash), TreeRefIter::from_bytes(&new, hash));
+        let mut recorder = Recorder::default();
+        if let Err(error) = gix::diff::tree(old, new, State::default(), &self.git.objects, &mut recorder) {
+            self.lacks(error);
         }
-        let removed: Vec<_> = removed.collect();
-        let few = removed.len() <= MAX_REMOVED_COMPARED;
-        let print = |blob| if few { self.fingerprint(blob) } else { Fingerprint::new(blob, b"") };
-        let gone: Vec<_> = removed.iter().map(|(_, blob)| print(*blob)).collect();
-        let new: Vec<_> = added.iter().map(|change| &change.print).collect();
-        for (from, to) in pair_up(&gone.iter().collect::<Vec<_>>(), &new) {
-            added[to].kind = ChangeKind::RenamedFrom(removed[from].0.clone());
-        }
-    }
-
-    fn compare(&self, folder: &str, old: Option<Id>, new: Option<Id>, wanted: &dyn Fn(&str) -> bool, diff: &mut Diff) {
-        let mut sides: BTreeMap<_, [Option<Id>; 2]> = BTreeMap::new();
-        for (side, tree) in [old, new].into_iter().enumerate() {
-            for entry in tree.and_then(|tree| self.entries(tree)).unwrap_or_default() {
-                sides.entry((entry.name, entry.is_folder)).or_default()[side] = Some(entry.id);
+        let file = |mode: EntryMode, oid| mode.is_blob_or_symlink().then(|| id(oid));
+        let changes = recorder.records.into_iter().map(|change| match change {
+            Recorded::Addition { path, entry_mode, oid, .. } => (path, None, file(entry_mode, oid), entry_mode),
+            Recorded::Deletion { path, entry_mode, oid, .. } => (path, file(entry_mode, oid), None, entry_mode),
+            Recorded::Modification { path, previous_entry_mode, previous_oid, entry_mode, oid } => {
+                (path, file(previous_entry_mode, previous_oid), file(entry_mode, oid), entry_mode)
             }
-        }
-        for ((name, is_folder), [old, new]) in sides.into_iter().filter(|(_, [old, new])| old != new) {
-            let path = names::join(folder, &names::encode(&name));
-            match (old, new) {
-                _ if is_folder => self.compare(&path, old, new, wanted, diff),
-                (Some(blob), None) => diff.removed.push((path, blob)),
-                (None, Some(blob)) if wanted(&path) => diff.written.push((path, blob, ChangeKind::Added)),
-                (Some(old), Some(blob)) if wanted(&path) => {
-                    diff.replaced.insert(old, (path.clone(), blob));
-                    diff.written.push((path, blob, ChangeKind::Modified));
-                }
-                _ => {}
-            }
-        }
+        });
+        let changes = changes.filter(|(_, old, new, _)| old != new).map(|(path, old, new, mode)| {
+            let mode = match mode.is_executable() {
+                _ if mode.is_link() => Mode::Link,
+                true => Mode::Executable,
+                false => Mode::Plain,
+            };
+            Change { path: names::join(folder, &names::encode(&path)), old, new, mode }
+        });
+        changes.collect()
     }
 }

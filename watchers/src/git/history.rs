@@ -10,15 +10,10 @@ use super::id::Id;
 use super::listing::Listing;
 use super::made::{Made, MadeCommit};
 use super::mark::Mark;
-use super::reach::Reach;
 use super::ref_move::{RefKind, RefMove};
 use super::reflog::Action;
 use super::repository::{Commit, Repository};
 use super::versions::Versions;
-use crate::fingerprint::Fingerprint;
-
-/// How many contents of one path are compared with a new one that matches none exactly.
-const MAX_COMPARED: usize = 64;
 
 /// In the order in which they happened, parents first.
 #[derive(Debug)]
@@ -37,8 +32,9 @@ pub struct History {
     in_use: Vec<Id>,
     /// The marked commits, and every one that has been reported.
     known: HashSet<Id>,
-    before: Reach,
-    before_or_fetched: Reach,
+    /// The commits that have come from elsewhere since the mark, and the tips whose ancestors are yet to be added.
+    fetched: HashSet<Id>,
+    fetched_tips: Vec<Id>,
     others: Versions,
     /// The caller's commits on which nobody else has built yet.
     own: Vec<Id>,
@@ -51,8 +47,6 @@ impl History {
         let mut history = Self { logged_only: false, in_use: mark.in_use.clone(), ..Self::unmarked(mark.time) };
         history.known.extend([&mark.in_use, &mark.tips, &mark.logged, &mark.given_up].into_iter().flatten());
         history.marked = history.known.clone();
-        history.before.extend(history.known.iter().copied());
-        history.before_or_fetched.extend(history.known.iter().copied());
         history.others.add(mark.in_use.clone());
         history.others.add(mark.tips.clone());
         history.others.add_far(mark.logged.iter().copied());
@@ -61,8 +55,8 @@ impl History {
 
     /// For a repository that was first seen after `since`.
     pub fn unmarked(since: SystemTime) -> Self {
-        let (marked, in_use, known, before, before_or_fetched, others, own, passed_on) = Default::default();
-        Self { since, logged_only: true, marked, in_use, known, before, before_or_fetched, others, own, passed_on }
+        let (marked, in_use, known, fetched, fetched_tips, others, own, passed_on) = Default::default();
+        Self { since, logged_only: true, marked, in_use, known, fetched, fetched_tips, others, own, passed_on }
     }
 
     pub fn was_marked(&self, id: Id) -> bool {
@@ -78,12 +72,16 @@ impl History {
     /// From now on, the files of these commits count as somebody else's.
     pub fn credit_others(&mut self, tips: Vec<Id>) {
         self.known.extend(&tips);
-        self.before_or_fetched.extend(tips.iter().copied());
+        self.fetched_tips.extend(&tips);
         self.others.add(tips);
     }
 
-    /// The contents that others gave to `path`.
-    pub fn others_versions(&mut self, repository: &Repository, path: &str) -> &[Id] {
+    /// The contents that others gave to `path`. One that is `sought`, and older than the mark, is looked for far back.
+    pub fn others_versions(&mut self, repository: &Repository, path: &str, sought: Id) -> &[Id] {
+        let is_near = sought.is_empty_blob() || self.others.of(repository, path).contains(&sought);
+        if !is_near && repository.may_predate(sought, self.since) {
+            self.others.go_far(repository);
+        }
         self.others.of(repository, path)
     }
 
@@ -111,25 +109,11 @@ impl History {
         self.passed_on.contains(path) && !self.in_use.iter().any(|commit| repository.blob_at(*commit, path).is_some())
     }
 
-    /// Whether somebody else committed this content, or one much like it, at this path.
-    pub fn others_wrote(&mut self, repository: &Repository, path: &str, print: &Fingerprint) -> bool {
-        let versions = self.others.of(repository, path);
-        if versions.contains(&print.blob)
-            || versions.iter().rev().take(MAX_COMPARED).any(|blob| repository.fingerprint(*blob).resembles(print))
-        {
-            return true;
-        }
-        if print.blob.is_empty_blob() || !repository.may_predate(print.blob, self.since) {
-            return false;
-        }
-        self.others.go_far(repository);
-        self.others.of(repository, path).contains(&print.blob)
-    }
-
     /// Reports each commit once. The caller decides whose it is, and credits it.
     pub fn advance(&mut self, repository: &Repository, moves: &[RefMove]) -> Vec<Step> {
         let moves: Vec<_> = moves.iter().filter(|step| !self.known.contains(&step.new)).collect();
-        let (fetched, local): (Vec<&RefMove>, Vec<_>) = moves.iter().partition(|step| step.brings_work_of_others());
+        let (fetched, local): (Vec<&RefMove>, Vec<_>) =
+            moves.iter().partition(|step| step.brings_work_of_others(repository));
         let mut made = Made::default();
         // A checkout that was copied or moved here brings its logs with it.
         let is_older = |step: &RefMove| {
@@ -149,13 +133,11 @@ impl History {
         let logged: HashSet<_> = moves.iter().filter(|step| step.time.is_some()).map(|step| step.new).collect();
         let lacks_its_log = |step: &&RefMove| step.kind == RefKind::Remote && !logged.contains(&step.new);
         made.logs_are_lost = !repository.keeps_reflogs() || fetched.iter().any(lacks_its_log);
-        let names_a_remote =
-            |step: &RefMove| step.source.as_ref().is_some_and(|it| repository.names_a_remote_branch(it));
-        made.from_a_remote.extend(local.iter().filter(|step| names_a_remote(step)).map(|step| step.new));
-        self.before_or_fetched.extend(fetched.iter().map(|step| step.new));
+        self.fetched_tips.extend(fetched.iter().map(|step| step.new));
         // Pushes go first: they are the best evidence for a commit that has since been fetched back.
         let mut starts = local.clone();
-        starts.sort_by_key(|step| (step.action != Action::Pushed, step.place.is_none()));
+        starts
+            .sort_by_key(|step| (step.action != Action::Pushed, step.kind != RefKind::Snapshot, step.place.is_none()));
         for start in starts {
             self.walk(repository, start, &mut made);
         }
@@ -190,13 +172,12 @@ impl History {
             if self.known.contains(&id) || !made.visited.insert(id) {
                 continue;
             }
-            let Some(commit) = repository.commit(id) else { continue };
+            let Some(commit) = repository.commit(id) else {
+                (id != via.new && via.old != Some(id)).then(|| repository.lacks_parent(id));
+                continue;
+            };
             let via = made.logged.get(&id).copied().unwrap_or(via);
-            let was_taken_from_a_remote =
-                || made.from_a_remote.contains(&via.new) && !repository.is_local_identity(&commit.committer);
-            if !made.logged.contains_key(&id)
-                && (was_taken_from_a_remote() || self.came_from_elsewhere(repository, &commit, fetch_proves_nothing))
-            {
+            if !made.logged.contains_key(&id) && self.came_from_elsewhere(repository, &commit, fetch_proves_nothing) {
                 continue;
             }
             if via.action == Action::Stashed && via.new == id {
@@ -213,12 +194,16 @@ impl History {
     }
 
     fn came_from_elsewhere(&mut self, repository: &Repository, commit: &Commit, fetch_proves_nothing: bool) -> bool {
-        if self.logged_only {
-            true
-        } else if fetch_proves_nothing && repository.is_local_identity(&commit.committer) {
-            self.before.contains(repository, commit.id)
-        } else {
-            self.before_or_fetched.contains(repository, commit.id)
+        let was_there = |marked| {
+            repository.may_predate(commit.id, self.since)
+                && !repository.ancestors(&[commit.id], marked).contains(&commit.id)
+        };
+        if self.logged_only || was_there(&self.marked) {
+            return true;
         }
+        if !self.fetched_tips.is_empty() {
+            self.fetched.extend(repository.ancestors(&std::mem::take(&mut self.fetched_tips), &self.marked));
+        }
+        self.fetched.contains(&commit.id) && !(fetch_proves_nothing && repository.is_local_identity(&commit.committer))
     }
 }

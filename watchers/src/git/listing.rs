@@ -36,7 +36,7 @@ impl Listing<'_> {
         lacking.collect()
     }
 
-    pub(crate) fn names_in(&self, repository: &Repository, folder: &str) -> HashSet<BString> {
+    pub fn names_in(&self, repository: &Repository, folder: &str) -> HashSet<BString> {
         match self {
             Self::WorkTree(root) => {
                 let entries = fs::read_dir(names::on_disk(root, folder)).into_iter().flatten().flatten();

@@ -6,10 +6,11 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use bstr::ByteSlice;
+use donegate_rules::attribution::Stamp;
 
 use super::id::Id;
 use super::refs::LogEntry;
-use crate::file::Stamp;
+use crate::file::stamp_of;
 
 /// How far a log has been read. Git rewrites logs and inodes are reused, so the last line is checked.
 #[derive(Clone)]
@@ -21,7 +22,7 @@ pub(super) struct Cursor {
 
 /// The entries after `cursor`, and the cursor that follows them.
 pub(super) fn tail(path: &Path, cursor: Option<&Cursor>) -> io::Result<(Vec<LogEntry>, Cursor)> {
-    let stamp = Stamp::of(&fs::metadata(path)?);
+    let stamp = stamp_of(&fs::metadata(path)?);
     if let Some(cursor) = cursor.filter(|cursor| cursor.stamp == stamp) {
         return Ok((Vec::new(), cursor.clone()));
     }

@@ -7,36 +7,41 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::id::Id;
+use super::id::{Id, id};
 use super::log_tail::{Cursor, tail};
 use super::refs::{Backend, Head, LogEntry, STASH};
+use crate::error::Trouble;
 use crate::{names, parallel};
 
 pub(crate) struct LooseRefs {
     common_dir: PathBuf,
     store: gix::refs::file::Store,
     cursors: HashMap<PathBuf, Cursor>,
+    trouble: Trouble,
 }
 
 impl LooseRefs {
-    pub fn new(common_dir: &Path, hash: gix::hash::Kind) -> Self {
+    pub fn new(common_dir: &Path, hash: gix::hash::Kind, trouble: Trouble) -> Self {
         let store = gix::refs::file::Store::at(common_dir.to_owned(), hash);
-        Self { common_dir: common_dir.to_owned(), store, cursors: HashMap::new() }
+        Self { common_dir: common_dir.to_owned(), store, cursors: HashMap::new(), trouble }
     }
 
     fn tip(&self, name: &str) -> Option<Id> {
         // Room for the longest id. There may be thousands, and `fs::read` takes two system calls more.
         let mut content = [0; 80];
-        let read = fs::File::open(names::on_disk(&self.common_dir, name)).and_then(|mut it| it.read(&mut content));
-        if let Ok(length) = read {
+        let path = names::on_disk(&self.common_dir, name);
+        if let Some(length) =
+            self.trouble.check_file(&path, fs::File::open(&path).and_then(|mut it| it.read(&mut content)))
+        {
             return Id::parse(content[..length].trim_ascii());
         }
-        let packed = self.store.open_packed_buffer().ok()??;
-        Some(Id(packed.try_find(names::decode(name).as_bstr()).ok()??.object()))
+        let packed = self.trouble.check(self.store.open_packed_buffer())??;
+        Some(id(packed.try_find(names::decode(name).as_bstr()).ok()??.object()))
     }
 
     fn collect_names(&self, folder: &str, found: &mut BTreeSet<String>) {
-        let entries = fs::read_dir(names::on_disk(&self.common_dir, folder));
+        let path = names::on_disk(&self.common_dir, folder);
+        let entries = self.trouble.check_file(&path, fs::read_dir(&path));
         for entry in entries.into_iter().flatten().flatten() {
             let name = names::join(folder, &names::of(entry.file_name().as_ref()));
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
@@ -55,8 +60,10 @@ impl LooseRefs {
                 entries
             }
             Err(error) => {
-                if error.kind() == ErrorKind::NotFound {
-                    self.cursors.remove(&path);
+                self.cursors.remove(&path);
+                // Git may have cut the log short while it was read, and its event is then on the way.
+                if error.kind() != ErrorKind::UnexpectedEof {
+                    self.trouble.check_file::<()>(&path, Err(error));
                 }
                 Vec::new()
             }
@@ -89,10 +96,10 @@ impl Backend for LooseRefs {
         let mut loose = BTreeSet::new();
         self.collect_names("refs", &mut loose);
         let mut tips: BTreeMap<_, _> = look_up(&loose);
-        if let Ok(Some(packed)) = self.store.open_packed_buffer() {
+        if let Some(Some(packed)) = self.trouble.check(self.store.open_packed_buffer()) {
             for reference in packed.iter().into_iter().flatten().flatten() {
                 tips.entry(names::encode(reference.name.as_bstr()).into_owned())
-                    .or_insert(Some(Id(reference.object())));
+                    .or_insert(Some(id(reference.object())));
             }
         }
         tips

@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::time::SystemTime;
 
+use donegate_rules::attribution::Keeper;
+
 use super::id::Id;
-use super::ref_move::RefMove;
+use super::ref_move::{RefKind, RefMove};
 use super::reflog::Action;
 use super::repository::{Commit, Repository};
 use crate::checkout::RootId;
@@ -19,11 +21,12 @@ pub struct MadeCommit {
     pub parents: Vec<Id>,
     /// A stash keeps the untracked files in a commit of their own. For that one, this has the other files.
     pub tracked: Option<Id>,
-    pub is_stash: bool,
+    pub keeper: Keeper,
     /// A log says that it was made here. Otherwise `place` is only where it was first seen.
     pub is_logged: bool,
-    /// It is a plain copy of a commit by another author, of which there may be no other trace.
-    pub is_borrowed: bool,
+    /// It bears somebody else's name, and may have come in a way that leaves no trace: a push into this repository, a
+    /// fetch whose log has gone.
+    pub is_doubtful: bool,
     pub time: SystemTime,
 }
 
@@ -31,8 +34,6 @@ pub struct MadeCommit {
 #[derive(Default)]
 pub(super) struct Made<'a> {
     pub logged: HashMap<Id, &'a RefMove>,
-    /// Where a command led that named a tracking reference. If that has been pruned, so has the log of its fetch.
-    pub from_a_remote: HashSet<Id>,
     /// Nothing says whether a tracking reference moved by a fetch or by a push.
     pub logs_are_lost: bool,
     /// For a stash's untracked files, the commit that it was made on and the stash itself.
@@ -57,9 +58,19 @@ impl Made<'_> {
             .fold(own_time, SystemTime::max);
         self.times.insert(id, time);
         let is_logged = self.logged.contains_key(&id);
-        let is_anothers = |it: Commit| it.author != it.committer && !repository.is_local_identity(&it.author);
-        let is_borrowed = is_logged && via.action == Action::Picked && repository.commit(id).is_some_and(is_anothers);
-        let is_stash = via.action == Action::Stashed && is_logged;
+        let is_snapshot = via.kind == RefKind::Snapshot && !is_logged;
+        let is_anothers = |it: Commit| match is_logged {
+            true => {
+                via.action == Action::Picked && it.author != it.committer && !repository.is_local_identity(&it.author)
+            }
+            false => !is_snapshot && repository.keeps_reflogs() && !repository.is_local_identity(&it.committer),
+        };
+        let is_doubtful = repository.commit(id).is_some_and(is_anothers);
+        let keeper = match via.action {
+            _ if is_snapshot => Keeper::Nothing,
+            Action::Stashed if is_logged => Keeper::Stash,
+            _ => Keeper::Commit,
+        };
         let (parents, tracked) =
             self.untracked.get(&id).map_or((parents, None), |&(base, stash)| (vec![base], Some(stash)));
         self.commits.push(MadeCommit {
@@ -68,9 +79,9 @@ impl Made<'_> {
             previous,
             parents,
             tracked,
-            is_stash,
+            keeper,
             is_logged,
-            is_borrowed,
+            is_doubtful,
             time,
         });
     }

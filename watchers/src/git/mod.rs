@@ -3,13 +3,12 @@
 mod committed;
 mod diff;
 mod history;
-mod id;
+pub(crate) mod id;
 mod listing;
 mod log_tail;
 mod loose_refs;
 mod made;
 mod mark;
-mod reach;
 mod ref_move;
 mod reflog;
 mod refs;
@@ -19,12 +18,10 @@ mod stash;
 mod status;
 mod versions;
 
-pub use diff::{Change, ChangeKind};
 pub use history::{History, Step};
-pub use id::Id;
 pub use listing::Listing;
 pub use made::MadeCommit;
 pub use mark::Mark;
 pub use ref_move::RefMove;
 pub use repository::Repository;
-pub use status::{Difference, Status};
+pub use status::Status;

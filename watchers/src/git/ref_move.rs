@@ -5,7 +5,25 @@ use std::time::{Duration, SystemTime};
 use super::id::Id;
 use super::reflog::{Action, source};
 use super::refs::{LogEntry, STASH};
+use super::repository::Repository;
 use crate::checkout::RootId;
+
+/// The folders under `refs/` whose references are fetched, or are git's own.
+const SHARED_FOLDERS: [&str; 13] = [
+    "tags",
+    "notes",
+    "replace",
+    "prefetch",
+    "bisect",
+    "original",
+    "rewritten",
+    "pull",
+    "pr",
+    "pull-requests",
+    "merge-requests",
+    "changes",
+    "meta",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RefKind {
@@ -13,8 +31,10 @@ pub(crate) enum RefKind {
     Local,
     /// A tracking reference.
     Remote,
-    /// A tag, `FETCH_HEAD`, or a reference of some other tool.
+    /// A tag, `FETCH_HEAD`, or what a forge publishes.
     Other,
+    /// A reference of some tool, such as jj or an editor, which keeps its snapshots of the work tree.
+    Snapshot,
 }
 
 #[derive(Clone, Debug)]
@@ -27,7 +47,7 @@ pub struct RefMove {
     pub(crate) new: Id,
     /// Seconds since the epoch, by the log.
     pub(crate) time: Option<i64>,
-    /// What the command took its commit from, as the log names it.
+    /// The repository that it was fetched from, as git names it.
     pub(crate) source: Option<String>,
 }
 
@@ -37,8 +57,13 @@ impl RefMove {
         (self.kind == RefKind::Remote).then_some((self.new, self.action == Action::Pushed))
     }
 
-    pub(super) fn brings_work_of_others(&self) -> bool {
-        self.action == Action::Fetched || (self.kind != RefKind::Local && self.action != Action::Pushed)
+    pub(super) fn brings_work_of_others(&self, repository: &Repository) -> bool {
+        let is_elsewhere = || self.source.as_ref().is_none_or(|it| repository.is_elsewhere(it, self.place.as_ref()));
+        match self.kind {
+            RefKind::Remote => self.action != Action::Pushed,
+            RefKind::Other => is_elsewhere(),
+            RefKind::Local | RefKind::Snapshot => self.action == Action::Fetched && is_elsewhere(),
+        }
     }
 
     /// Logs keep whole seconds, so `millis` places the move among the others of its second.
@@ -55,7 +80,8 @@ pub(super) fn kind_of(name: &str) -> RefKind {
     match name {
         _ if name == STASH || name.starts_with("refs/heads/") => RefKind::Local,
         _ if name.starts_with("refs/remotes/") => RefKind::Remote,
-        _ => RefKind::Other,
+        _ if name.split('/').nth(1).is_some_and(|folder| SHARED_FOLDERS.contains(&folder)) => RefKind::Other,
+        _ => RefKind::Snapshot,
     }
 }
 

@@ -30,7 +30,6 @@ impl Action {
             ("cherry-pick", _) => Self::Picked,
             ("revert" | "am", _) if !command.contains("--abort") => Self::Replayed,
             ("merge" | "pull", _) if detail.starts_with("Merge made by") => Self::Committed,
-            ("fetch" | "pull", _) if command.split(' ').any(|word| word == ".") => Self::Moved,
             ("fetch" | "clone" | "initial", _) | ("pull", Some("start")) => Self::Fetched,
             ("pull", None) if fast_forward || detail.starts_with("storing") || detail == "forced-update" => {
                 Self::Fetched
@@ -49,14 +48,11 @@ impl Action {
     }
 }
 
-/// The reference that a new branch, a checkout, a merge, a rebase or a reset went to.
+/// The repository that a fetch or a pull names.
 pub(crate) fn source(message: &str) -> Option<&str> {
-    let (command, detail) = message.split_once(": ")?;
-    match command.split(' ').next()? {
-        "merge" => command.rsplit(' ').next(),
-        "branch" | "checkout" | "rebase" | "reset" => detail.rsplit(' ').next(),
-        _ => None,
-    }
+    let mut words = message.split_once(": ")?.0.split(' ');
+    words.next().filter(|verb| ["fetch", "pull"].contains(verb))?;
+    words.find(|word| !word.starts_with(['-', '(']))
 }
 
 /// The branch in a stash's message, "WIP on main: ..." or "On main: ...".
@@ -98,7 +94,6 @@ mod tests {
             ("am --abort", Moved),
             ("fetch origin pull/1/head:pr: storing ref", Fetched),
             ("initial pull", Fetched),
-            ("pull -q . side: Fast-forward", Moved),
             ("update by push", Pushed),
             ("checkout: moving from a to b", Moved),
             ("", Moved),

@@ -13,7 +13,7 @@ use super::reflog::Action;
 use super::reftable::Reftable;
 use super::stash::{self, Worktree};
 use crate::checkout::{RootId, linked_git_dirs, subfolders};
-use crate::error::Result;
+use crate::error::{Result, Trouble};
 use crate::events::{Events, Touch};
 use crate::names;
 
@@ -65,11 +65,11 @@ struct Dirt {
 }
 
 impl Refs {
-    pub fn open(common_dir: &Path, hash: gix::hash::Kind) -> Result<Self> {
+    pub fn open(common_dir: &Path, hash: gix::hash::Kind, trouble: Trouble) -> Result<Self> {
         let backend: Box<dyn Backend> = if common_dir.join("reftable").is_dir() {
-            Box::new(Reftable::open(common_dir)?)
+            Box::new(Reftable::open(common_dir, trouble)?)
         } else {
-            Box::new(LooseRefs::new(common_dir, hash))
+            Box::new(LooseRefs::new(common_dir, hash, trouble))
         };
         let (heads, tips, stashes, visited, stashing, dirty) = Default::default();
         let mut refs =
@@ -80,6 +80,10 @@ impl Refs {
 
     pub fn is_dirty(&self) -> bool {
         self.dirty.is_some()
+    }
+
+    pub fn points_at(&self, commit: Id) -> bool {
+        self.tips.values().any(|tip| *tip == commit) || self.heads.values().any(|head| head.commit == Some(commit))
     }
 
     pub fn distrust(&mut self) {
@@ -154,12 +158,14 @@ impl Refs {
         self.read_refs(others, &mut moves);
         for git_dir in git_dirs.iter().filter(|_| dirt.fetched || dirt.everything) {
             let fetched = fs::read(git_dir.join("FETCH_HEAD")).unwrap_or_default();
-            let from_here = |line: &[u8]| line.ends_with(b" of .") || line.ends_with(b"\t.");
-            let ids = fetched
-                .lines()
-                .filter(|line| !from_here(line))
-                .filter_map(|line| Id::parse(line.split_once_str("\t")?.0));
-            moves.extend(ids.filter(|id| !self.visited.contains(id)).map(|id| unlogged(RefKind::Other, None, id)));
+            // A line is `ID<tab>[not-for-merge]<tab>[branch 'NAME' of ]SOURCE`.
+            let steps = fetched.lines().filter_map(|line| {
+                let (id, described) = (Id::parse(line.split_once_str("\t")?.0)?, line.rsplit_once_str("\t")?.1);
+                let source = described.split_once_str("' of ").map_or(described, |(_, source)| source);
+                let step = unlogged(RefKind::Other, Some(RootId::of(git_dir)), id);
+                Some(RefMove { source: Some(source.to_str_lossy().into_owned()), ..step })
+            });
+            moves.extend(steps.filter(|step| !self.visited.contains(&step.new)));
         }
         self.visited.extend(moves.iter().flat_map(|step| step.old.into_iter().chain([step.new])));
         moves
@@ -167,7 +173,7 @@ impl Refs {
 
     /// Returns the stashes among the moves that it adds, whose place is still to be found.
     fn read_refs(&mut self, tips: Vec<(String, Option<Id>)>, moves: &mut Vec<RefMove>) -> Vec<(usize, LogEntry)> {
-        let has_log = |name: &str| kind_of(name) != RefKind::Other;
+        let has_log = |name: &str| matches!(kind_of(name), RefKind::Local | RefKind::Remote);
         let names: Vec<_> = tips.iter().map(|(name, _)| name.as_str()).filter(|name| has_log(name)).collect();
         let (mut logs, mut stashed) = (self.backend.logs(&names).into_iter(), Vec::new());
         for (name, tip) in tips {
@@ -209,11 +215,11 @@ impl Refs {
         let inside = names::of(folder.strip_prefix(&self.common_dir).unwrap_or(folder));
         matches!(
             inside.split('/').collect::<Vec<_>>()[..],
-            ["worktrees" | "logs" | "refs" | "reftable"]
+            ["worktrees" | "logs" | "reftable"]
                 | ["logs", "refs"]
                 | ["worktrees", _]
                 | ["worktrees", _, "logs" | "reftable"]
-                | ["refs", "heads" | "remotes" | "tags", ..]
+                | ["refs", ..]
                 | ["logs", "refs", "heads" | "remotes", ..]
         )
     }

@@ -1,21 +1,23 @@
-//! One repository's objects and configuration. An object that cannot be read counts as absent.
+//! One repository's objects and configuration. A read that fails is noted as trouble, and answers as if
+//! nothing were there.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
+use donegate_rules::attribution::{File, Fingerprint};
 use gix::objs::Exists;
 
-use super::id::Id;
+use super::id::{Id, id, oid};
 use super::ref_move::RefMove;
 use super::refs::Refs;
-use crate::checkout::{Checkout, RootId};
-use crate::error::{Error, Result};
+use crate::checkout::{Checkout, RootId, checkout_at, linked_git_dirs, linked_work_tree};
+use crate::error::{self, Error, Result, Trouble};
 use crate::events::{Events, Touch};
-use crate::file::{File, MAX_CONTENT};
-use crate::fingerprint::Fingerprint;
+use crate::file::{MAX_CONTENT, read_file};
 use crate::ignore::{IgnoreRules, IgnoreSources, read_rules};
 use crate::names;
 
@@ -27,6 +29,7 @@ pub struct Repository {
     /// Does not list the pack folder again on a miss, which is the usual answer for a new file.
     known_objects: gix::OdbHandle,
     pub(crate) refs: Refs,
+    trouble: Trouble,
 }
 
 pub(crate) struct Commit {
@@ -50,14 +53,16 @@ impl Repository {
         // A long run sees many more packs than there were at its start.
         let slots = gix::odb::store::init::Slots::AsNeededByDiskState { multiplier: 2.0, minimum: 512 };
         let options = gix::open::Options::default().open_path_as_is(true).object_store_slots(slots);
-        let mut git = gix::open_opts(common_dir, options).map_err(|error| Error::git(common_dir, error))?;
+        let mut git = gix::open_opts(common_dir, options).map_err(|error| error::git(common_dir, error))?;
         git.objects.ignore_replacements = true;
         let mut known_objects = git.objects.clone();
         known_objects.refresh_never();
         git.object_cache_size(OBJECT_CACHE_BYTES);
+        let trouble = Trouble::default();
         Ok(Self {
             common_dir: common_dir.to_owned(),
-            refs: Refs::open(common_dir, git.object_hash())?,
+            refs: Refs::open(common_dir, git.object_hash(), trouble.clone())?,
+            trouble,
             git,
             known_objects,
         })
@@ -95,14 +100,14 @@ impl Repository {
     }
 
     pub fn read_file(&self, checkout: &Checkout, path: &str) -> Option<File> {
-        File::read(&names::on_disk(&checkout.work_tree, path), self.git.object_hash())
+        read_file(&names::on_disk(&checkout.work_tree, path), self.git.object_hash())
     }
 
     /// The blob at `path` in a commit.
     pub fn blob_at(&self, commit: Id, path: &str) -> Option<Id> {
-        let tree = self.git.find_tree(self.commit(commit)?.tree.0).ok()?;
-        let entry = tree.lookup_entry(names::decode(path).split_str("/")).ok()??;
-        entry.mode().is_blob_or_symlink().then(|| Id(entry.object_id()))
+        let tree = self.tree(self.commit(commit)?.tree)?;
+        let entry = self.look_up(&tree, path)?;
+        entry.mode().is_blob_or_symlink().then(|| id(entry.object_id()))
     }
 
     /// The tree at `folder` in a commit.
@@ -111,15 +116,14 @@ impl Repository {
         if folder.is_empty() {
             return Some(root);
         }
-        let entry = self.git.find_tree(root.0).ok()?.lookup_entry(names::decode(folder).split_str("/")).ok()??;
-        entry.mode().is_tree().then(|| Id(entry.object_id()))
+        let entry = self.look_up(&self.tree(root)?, folder)?;
+        entry.mode().is_tree().then(|| id(entry.object_id()))
     }
 
-    /// Whether one of the stashes had `path` at the last look, tracked or not.
-    pub fn is_stashed(&self, path: &str) -> bool {
+    /// The commits of the stashes at the last look, each followed by its parts.
+    pub fn stash_commits(&self) -> impl Iterator<Item = Id> {
         let stashes = self.refs.stashes.iter().filter_map(|stash| self.commit(*stash));
-        let mut parts = stashes.flat_map(|stash| stash.parents.into_iter().skip(1).chain([stash.id]));
-        parts.any(|part| self.blob_at(part, path).is_some())
+        stashes.flat_map(|stash| [stash.id].into_iter().chain(stash.parents.into_iter().skip(1)))
     }
 
     pub fn blob_in_head(&self, root: &RootId, path: &str) -> Option<Id> {
@@ -128,30 +132,53 @@ impl Repository {
 
     /// `None` for a blob that is over the size limit, or missing from a partial clone.
     pub fn content(&self, blob: Id) -> Option<Arc<[u8]>> {
-        self.git.try_find_header(self.own_kind(blob)?.0).ok()?.filter(|header| header.size() <= MAX_CONTENT)?;
-        Some(self.git.find_blob(blob.0).ok()?.data[..].into())
+        self.size(blob).filter(|size| *size <= MAX_CONTENT)?;
+        Some(self.trouble.check(self.git.find_blob(oid(blob)))?.data[..].into())
     }
 
+    /// For a blob that a commit or the index names.
     pub fn fingerprint(&self, blob: Id) -> Fingerprint {
-        Fingerprint::new(blob, self.content(blob).as_deref().unwrap_or_default())
+        let content = self.content(blob);
+        if content.is_none() && !blob.is_empty_blob() && self.size(blob).is_none() {
+            self.lacks(format_args!("the blob {blob} is missing"));
+        }
+        Fingerprint::new(blob, content.as_deref().unwrap_or_default())
     }
 
-    pub fn empty_fingerprint(&self) -> Fingerprint {
-        Fingerprint::new(Id(self.git.object_hash().empty_blob()), b"")
+    pub fn empty_blob(&self) -> Id {
+        id(self.git.object_hash().empty_blob())
     }
 
     /// The blobs that the index has at `path`: several during a conflict.
     pub fn staged(&self, checkout: &Checkout, path: &str) -> Vec<Id> {
-        let (file, hash) = (checkout.git_dir.join("index"), self.git.object_hash());
-        let Ok(index) = gix::index::File::at(file, hash, true, Default::default()) else { return Vec::new() };
+        let Some(index) = self.index(checkout) else { return Vec::new() };
         let range = index.entry_range(names::decode(path).as_bstr()).unwrap_or_default();
-        index.entries()[range].iter().map(|entry| Id(entry.id)).collect()
+        index.entries()[range].iter().map(|entry| id(entry.id)).collect()
+    }
+
+    /// The files in the index that `wanted` picks and that HEAD lacks.
+    pub fn staged_additions(&self, checkout: &Checkout, wanted: impl Fn(&str) -> bool) -> Vec<(String, Id)> {
+        let Some(index) = self.index(checkout) else { return Vec::new() };
+        // The index knows its own tree until something is staged.
+        let tree = self.head(&checkout.id).and_then(|head| self.folder_at(head, ""));
+        let is_clean = index.tree().is_some_and(|it| it.num_entries.is_some() && Some(id(it.id)) == tree);
+        let files = index.entries().iter().filter(|it| !is_clean && !it.mode.is_submodule() && !it.mode.is_sparse());
+        let files = files.map(|it| (names::encode(it.path(&index)), id(it.id))).filter(|(path, _)| wanted(path));
+        files
+            .filter(|(path, _)| self.blob_in_head(&checkout.id, path).is_none())
+            .map(|(path, blob)| (path.into_owned(), blob))
+            .collect()
+    }
+
+    /// Why an answer since this was opened may have been wrong.
+    pub fn trouble(&self) -> Option<Error> {
+        self.trouble.cause().map(|cause| error::git(&self.common_dir, cause))
     }
 
     /// Whether `path` was checked out by a submodule or by a clone that sits inside the work tree.
     pub fn is_vendored(checkout: &Checkout, path: &str) -> bool {
         names::folders_above(path).rev().any(|folder| {
-            let Some(inner) = Checkout::at(&names::on_disk(&checkout.work_tree, folder)) else { return false };
+            let Some(inner) = checkout_at(&names::on_disk(&checkout.work_tree, folder)) else { return false };
             let Ok(repository) = Self::open_as_it_is(&inner.common_dir) else { return false };
             let inside = &path[folder.len() + 1..];
             let mut commits = repository.head(&inner.id).into_iter().chain(repository.remote_tips());
@@ -188,25 +215,42 @@ impl Repository {
         self.git.config_snapshot().boolean("core.logAllRefUpdates") != Some(false)
     }
 
-    pub(crate) fn names_a_remote_branch(&self, reference: &str) -> bool {
-        let remote = reference.trim_start_matches("refs/").trim_start_matches("remotes/").split_once('/');
-        remote.is_some_and(|(remote, _)| self.git.remote_names().contains(remote.as_bytes().as_bstr()))
+    /// Whether what was fetched from `source` came from another repository. A folder that has gone may have been one
+    /// of this repository's worktrees.
+    pub(crate) fn is_elsewhere(&self, source: &str, place: Option<&RootId>) -> bool {
+        let source = source.strip_prefix("file://").unwrap_or(source);
+        if source.contains(':') || self.git.remote_names().contains(source.as_bytes().as_bstr()) {
+            return true;
+        }
+        let linked = linked_git_dirs(&self.common_dir).into_iter().find(|it| Some(&RootId::of(it)) == place);
+        let start = linked.and_then(|it| linked_work_tree(&it)).or_else(|| self.main_work_tree()).unwrap_or_default();
+        // Git drops the ending from the name that it records.
+        let mut folders = [start.join(source), start.join(format!("{source}.git"))]
+            .into_iter()
+            .filter_map(|it| it.canonicalize().ok());
+        folders.any(|it| checkout_at(&it).map_or(it, |checkout| checkout.common_dir) != self.common_dir)
     }
 
     pub(crate) fn is_local_identity(&self, email: &[u8]) -> bool {
         self.git.committer().and_then(std::result::Result::ok).is_none_or(|me| me.email.eq_ignore_ascii_case(email))
     }
 
-    /// The commit that `id` names, through any tags.
-    pub(crate) fn commit(&self, id: Id) -> Option<Commit> {
-        let id = self.own_kind(id)?;
-        let object = self.git.try_find_object(id.0).ok()??.peel_tags_to_end().ok()?.try_into_commit().ok()?;
-        let commit = object.decode().ok()?;
+    /// The commit of this name, through any tags.
+    pub(crate) fn commit(&self, name: Id) -> Option<Commit> {
+        let Some(object) = self.trouble.check(self.git.try_find_object(oid(self.own_kind(name)?)))? else {
+            // What only a log or a mark names may have been pruned since.
+            if self.refs.points_at(name) {
+                self.trouble.note(format_args!("the commit {name} is missing"));
+            }
+            return None;
+        };
+        let object = self.trouble.check(object.peel_tags_to_end())?.try_into_commit().ok()?;
+        let commit = self.trouble.check(object.decode())?;
         let committer = commit.committer().ok();
         Some(Commit {
-            id: Id(object.id),
-            tree: Id(commit.tree()),
-            parents: commit.parents().map(Id).collect(),
+            id: id(object.id),
+            tree: id(commit.tree()),
+            parents: commit.parents().map(id).collect(),
             time: committer.map_or(0, |it| it.seconds()),
             author: commit.author().map(|it| it.email.to_owned()).unwrap_or_default(),
             committer: committer.map(|it| it.email.to_owned()).unwrap_or_default(),
@@ -215,17 +259,66 @@ impl Repository {
 
     /// A tree's files and folders, in git's order. Submodules are left out.
     pub(crate) fn entries(&self, tree: Id) -> Option<Vec<Entry>> {
-        let tree = self.git.find_tree(tree.0).ok()?;
-        let entries = tree.iter().map_while(std::result::Result::ok).filter(|entry| !entry.mode().is_commit());
+        let tree = self.tree(tree)?;
+        let entries =
+            tree.iter().map_while(|entry| self.trouble.check(entry)).filter(|entry| !entry.mode().is_commit());
         let entries = entries.map(|it| Entry {
             name: it.filename().to_owned(),
-            id: Id(it.object_id()),
+            id: id(it.object_id()),
             is_folder: it.mode().is_tree(),
         });
         Some(entries.collect())
     }
 
-    /// Changes when a shallow or a partial clone gains some of what it lacked.
+    pub(super) fn tree(&self, tree: Id) -> Option<gix::Tree<'_>> {
+        self.git.find_tree(oid(tree)).map_err(|error| self.lacks(error)).ok()
+    }
+
+    /// Notes that a tree or a blob could not be had, which is no trouble in a partial clone.
+    pub(super) fn lacks(&self, cause: impl std::fmt::Display) {
+        let config = self.git.config_snapshot();
+        let is_promisor = |name: &BString| config.boolean(&format!("remote.{name}.promisor")) == Some(true);
+        if !self.git.remote_names().iter().any(is_promisor) {
+            self.trouble.note(cause);
+        }
+    }
+
+    /// The commits that `tips` lead to and `hidden` do not. Wrong dates can add to them, and never take away.
+    pub(super) fn ancestors(&self, tips: &[Id], hidden: &HashSet<Id>) -> HashSet<Id> {
+        let commits = |ids: &mut dyn Iterator<Item = &Id>| {
+            ids.filter_map(|it| Some(oid(self.commit(*it)?.id))).collect::<Vec<_>>()
+        };
+        let walk = self.git.rev_walk(commits(&mut tips.iter())).with_hidden(commits(&mut hidden.iter())).all();
+        self.trouble.check(walk).into_iter().flatten().map_while(|it| Some(id(self.trouble.check(it)?.id))).collect()
+    }
+
+    /// Notes that a commit's parent is missing, which is no trouble in a shallow clone.
+    pub(super) fn lacks_parent(&self, parent: Id) {
+        if !self.common_dir.join("shallow").exists() {
+            self.trouble.note(format_args!("the commit {parent} is missing"));
+        }
+    }
+
+    fn look_up<'a>(&'a self, tree: &gix::Tree<'a>, path: &str) -> Option<gix::object::tree::Entry<'a>> {
+        let (name, rest) = path.split_once('/').unwrap_or((path, ""));
+        let entry = tree.lookup_entry([&names::decode(name)[..]]).map_err(|error| self.lacks(error)).ok()??;
+        match rest {
+            "" => Some(entry),
+            _ if entry.mode().is_tree() => self.look_up(&self.tree(id(entry.object_id()))?, rest),
+            _ => None,
+        }
+    }
+
+    fn size(&self, object: Id) -> Option<u64> {
+        Some(self.trouble.check(self.git.try_find_header(oid(self.own_kind(object)?)))??.size())
+    }
+
+    pub(super) fn index(&self, checkout: &Checkout) -> Option<gix::index::File> {
+        let (file, hash) = (checkout.git_dir.join("index"), self.git.object_hash());
+        self.trouble.check(gix::index::File::at_or_default(file, hash, true, Default::default()))
+    }
+
+    /// Changes when objects are packed or pruned, and when a shallow or a partial clone gains some of what it lacked.
     pub(crate) fn completeness(&self) -> [Option<SystemTime>; 2] {
         ["shallow", "objects/pack"].map(|path| fs::metadata(self.common_dir.join(path)).ok()?.modified().ok())
     }
@@ -242,14 +335,14 @@ impl Repository {
     /// Whether the object may have been here before `time`.
     pub(crate) fn may_predate(&self, id: Id, time: SystemTime) -> bool {
         self.written_at(id).map_or_else(
-            || self.own_kind(id).is_some_and(|id| self.known_objects.exists(&id.0)),
+            || self.own_kind(id).is_some_and(|id| self.known_objects.exists(&oid(id))),
             |written| written < time,
         )
     }
 
     /// An id of another hash function names nothing here, and gix asserts that it gets none.
     fn own_kind(&self, id: Id) -> Option<Id> {
-        (id.0.kind() == self.git.object_hash()).then_some(id)
+        (id.as_bytes().len() == self.git.object_hash().len_in_bytes()).then_some(id)
     }
 
     pub(crate) fn is_dirty(&self) -> bool {

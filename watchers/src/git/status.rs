@@ -10,24 +10,16 @@ use bstr::ByteSlice;
 use gix::index::entry::Flags;
 use gix::index::extension::Tree as CachedTree;
 
-use super::id::Id;
+use super::id::{Id, id, oid};
 use super::repository::Repository;
-use crate::checkout::{Checkout, NEST};
-use crate::file::File;
+use crate::checkout::{Checkout, NEST, checkout_at};
+use crate::file::read_file;
 use crate::ignore::{IGNORE_FILE, IgnoreRules};
 use crate::walk::is_gone;
 use crate::{names, parallel};
 
 /// How many commits are searched for an ancestor.
 const MAX_WALKED: usize = 2_000;
-
-/// One file in two commits. `None` is a file that is absent.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Difference {
-    pub path: String,
-    pub old: Option<Id>,
-    pub new: Option<Id>,
-}
 
 /// A work tree beside its HEAD.
 #[derive(Debug, Default)]
@@ -58,33 +50,6 @@ struct Index<'a> {
 }
 
 impl Repository {
-    /// The files that differ between two commits. `None` is a commit with no files.
-    pub fn differences(&self, old: Option<Id>, new: Option<Id>) -> Vec<Difference> {
-        let tree = |commit: Option<Id>| self.folder_at(commit?, "");
-        self.differences_in("", [tree(old), tree(new)])
-    }
-
-    pub fn files_under(&self, commit: Id, folder: &str) -> impl Iterator<Item = String> + use<> {
-        self.differences_in(folder, [None, self.folder_at(commit, folder)]).into_iter().map(|file| file.path)
-    }
-
-    fn differences_in(&self, folder: &str, trees: [Option<Id>; 2]) -> Vec<Difference> {
-        let (mut found, mut folders) = (Vec::new(), vec![(folder.to_owned(), trees)]);
-        while let Some((folder, trees)) = folders.pop() {
-            let mut sides: BTreeMap<_, [Option<Id>; 2]> = BTreeMap::new();
-            for (side, tree) in trees.into_iter().enumerate() {
-                for entry in tree.and_then(|tree| self.entries(tree)).unwrap_or_default() {
-                    sides.entry((entry.name, entry.is_folder)).or_default()[side] = Some(entry.id);
-                }
-            }
-            for ((name, is_folder), [old, new]) in sides.into_iter().filter(|(_, [old, new])| old != new) {
-                let path = names::join(&folder, &names::encode(&name));
-                if is_folder { folders.push((path, [old, new])) } else { found.push(Difference { path, old, new }) }
-            }
-        }
-        found
-    }
-
     /// `ignore` gains the rules of each folder that is read. A folder that `enters` refuses is left out, but for its
     /// tracked files.
     pub fn status(
@@ -92,10 +57,10 @@ impl Repository {
         checkout: &Checkout,
         ignore: &mut IgnoreRules,
         enters: impl Fn(&str) -> bool,
-    ) -> crate::Result<Status> {
+    ) -> crate::error::Result<Status> {
         let (file, hash) = (checkout.git_dir.join("index"), self.git.object_hash());
         let state = gix::index::File::at_or_default(&file, hash, true, Default::default());
-        let index = Index { checkout, state: state.map_err(|error| crate::Error::git(&file, error))?, hash };
+        let index = Index { checkout, state: state.map_err(|error| crate::error::git(&file, error))?, hash };
         let mut status = Status { changed: self.staged_changes(&index), ..Status::default() };
         let (mut folders, mut unchanged) = (vec![String::new()], vec![None; index.state.entries().len()]);
         while !folders.is_empty() {
@@ -139,7 +104,7 @@ impl Repository {
         let (mut committed, mut same) = (BTreeMap::new(), HashSet::new());
         while let Some((folder, tree, cached)) = folders.pop() {
             let is_sparse = || index.state.entry_by_path(names::decode(&format!("{folder}/")).as_bstr()).is_some();
-            if cached.is_some_and(|it| it.num_entries.is_some() && it.id == tree.0) || is_sparse() {
+            if cached.is_some_and(|it| it.num_entries.is_some() && id(it.id) == tree) || is_sparse() {
                 same.insert(folder);
                 continue;
             }
@@ -158,7 +123,7 @@ impl Repository {
             let path = names::encode(entry.path(&index.state));
             if !entry.mode.is_submodule()
                 && !names::folders_above(&path).any(|folder| same.contains(folder))
-                && committed.remove(&*path) != Some(Id(entry.id))
+                && committed.remove(&*path) != Some(id(entry.id))
             {
                 changed.insert(path.into_owned());
             }
@@ -169,10 +134,8 @@ impl Repository {
 
     /// The files, and the folders with a `/` after them, that a sparse checkout leaves out of the work tree.
     pub fn sparse_paths(&self, checkout: &Checkout) -> HashSet<String> {
-        let read =
-            || gix::index::File::at(checkout.git_dir.join("index"), self.git.object_hash(), true, Default::default());
         let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
-        let Some(Ok(index)) = is_sparse.then(read) else { return HashSet::new() };
+        let Some(index) = is_sparse.then(|| self.index(checkout)).flatten() else { return HashSet::new() };
         let skipped = index.entries().iter().filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
         skipped.map(|entry| names::encode(entry.path(&index)).into_owned()).collect()
     }
@@ -191,7 +154,7 @@ impl Repository {
     }
 
     pub fn subject(&self, commit: Id) -> Option<String> {
-        Some(self.git.find_commit(commit.0).ok()?.message().ok()?.summary().to_string())
+        Some(self.git.find_commit(oid(commit)).ok()?.message().ok()?.summary().to_string())
     }
 
     /// What the local branches point at.
@@ -213,7 +176,7 @@ impl Repository {
     /// Opens the checkout whose top is `folder`, such as a submodule, with the commits that its log says were made
     /// there since a time, oldest first.
     pub fn open_inner(outer: &Checkout, folder: &str, since: SystemTime) -> Option<(Checkout, Self, Vec<Id>)> {
-        let checkout = Checkout::at(&names::on_disk(&outer.work_tree, folder))?;
+        let checkout = checkout_at(&names::on_disk(&outer.work_tree, folder))?;
         let mut repository = Self::open(&checkout.common_dir).ok()?;
         let mut moves = repository.read_moves(None);
         moves.retain(|step| step.action.made_the_commit() && step.place.as_ref() == Some(&checkout.id));
@@ -251,8 +214,8 @@ impl Index<'_> {
         let changed = (i64::from(stat.ctime.secs), i64::from(stat.ctime.nsecs));
         // A file that was written in the same tick as the index may have been written again in it.
         let is_settled = changed < (written.unix_seconds(), i64::from(written.nanoseconds()));
-        let content = || File::read(&names::on_disk(&self.checkout.work_tree, path), self.hash);
+        let content = || read_file(&names::on_disk(&self.checkout.work_tree, path), self.hash);
         (is_settled && changed == (metadata.ctime(), metadata.ctime_nsec()) && stat.size == metadata.len() as u32)
-            || content().is_some_and(|file| file.print.blob == Id(entry.id))
+            || content().is_some_and(|file| file.stat.print.blob == id(entry.id))
     }
 }

@@ -30,8 +30,8 @@ struct Found {
     went_far: bool,
     roots: Distinct,
     folders: HashMap<String, Folder>,
-    /// Some object was missing when the repository was this complete.
-    incomplete_at: Option<[Option<SystemTime>; 2]>,
+    /// All of this holds only while the repository is this complete.
+    completeness: [Option<SystemTime>; 2],
 }
 
 #[derive(Default)]
@@ -109,8 +109,9 @@ impl Versions {
     }
 
     fn catch_up(&mut self, repository: &Repository) {
-        if self.found.incomplete_at.is_some_and(|then| then != repository.completeness()) {
-            self.found = Found::default();
+        let completeness = repository.completeness();
+        if self.found.completeness != completeness {
+            self.found = Found { completeness, ..Found::default() };
         }
         for tips in &self.groups[std::mem::replace(&mut self.found.groups_walked, self.groups.len())..] {
             self.found.walk(repository, tips.iter().copied().collect(), tips.len() + NEAR);
@@ -123,14 +124,10 @@ impl Found {
         while budget > 0
             && let Some(id) = queue.pop_front()
         {
-            match self.walked.insert(id).then(|| repository.commit(id)) {
-                Some(Some(commit)) => {
-                    self.roots.insert(commit.tree);
-                    queue.extend(commit.parents);
-                    budget -= 1;
-                }
-                Some(None) => _ = self.incomplete_at.get_or_insert_with(|| repository.completeness()),
-                None => {}
+            if let Some(commit) = self.walked.insert(id).then(|| repository.commit(id)).flatten() {
+                self.roots.insert(commit.tree);
+                queue.extend(commit.parents);
+                budget -= 1;
             }
         }
         queue.append(&mut self.beyond);
@@ -147,9 +144,6 @@ impl Found {
         let folder = self.folders.entry(parent.to_owned()).or_default();
         folder.trees_read += unread.len();
         for entries in unread.into_iter().map(|tree| repository.entries(tree)) {
-            if entries.is_none() {
-                self.incomplete_at.get_or_insert_with(|| repository.completeness());
-            }
             for entry in entries.into_iter().flatten() {
                 folder.entries.entry((entry.name, entry.is_folder)).or_default().insert(entry.id);
             }

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use donegate_watchers::Checkout;
 use gix_url::Scheme;
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -66,7 +65,8 @@ pub fn leads_to(url: &str, common_dir: &Path) -> bool {
         let work_tree = if place.is_file() { place.parent().unwrap_or(&place) } else { &place };
         place == common_dir
             || place.starts_with(common_dir.join("worktrees"))
-            || Checkout::discover(work_tree).is_ok_and(|it| it.work_tree == work_tree && it.common_dir == common_dir)
+            || donegate_watchers::discover(work_tree)
+                .is_ok_and(|it| it.work_tree == work_tree && it.common_dir == common_dir)
     })
 }
 

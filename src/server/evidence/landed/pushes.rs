@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use donegate_watchers::Stamp;
+use donegate_rules::attribution::Stamp;
+use donegate_watchers::stamp_of;
 use parking_lot::Mutex;
 use regex::bytes::Regex;
 
@@ -26,7 +27,7 @@ impl BoundBranches {
     /// `git push -u URL` and `gh pr checkout` make a URL a branch's remote. The file is read only once it has changed.
     pub fn any_in(&self, common_dir: &Path) -> bool {
         let config = common_dir.join("config");
-        let Ok(stamp) = config.metadata().map(|metadata| Stamp::of(&metadata)) else { return false };
+        let Ok(stamp) = config.metadata().map(|metadata| stamp_of(&metadata)) else { return false };
         if let Some((_, is_bound)) = self.0.lock().get(&config).filter(|(known, _)| *known == stamp) {
             return *is_bound;
         }

@@ -94,7 +94,7 @@ impl Assessor {
                 Source { key, path, class: artifact.class, role: Role::Made, document, vouched_by: Vec::new() }
             });
             // A document that is renamed to a script or a note is still to be carried out.
-            let mut classes = artifact.former_paths.iter().filter_map(|name| ground.scope.classes.of(name));
+            let mut classes = artifact.classes.iter().copied();
             source.class = classes.find(|class| class.needs_report()).unwrap_or(artifact.class);
             (source.role, source.vouched_by) =
                 (role(run, path, artifact, state), items.vouching_for(artifact).to_vec());
@@ -109,7 +109,7 @@ impl Assessor {
         let blob = artifact.print.blob;
         let in_root = |root: &donegate_watchers::Checkout| {
             let repository = watcher.repository(&root.common_dir)?;
-            let on_disk = repository.read_file(root, path).filter(|file| file.print.blob == blob);
+            let on_disk = repository.read_file(root, path).filter(|file| file.stat.print.blob == blob);
             on_disk.map_or_else(|| repository.content(blob), |file| file.content)
         };
         let stored = || self.store.get_raw(&CONTENTS.table, &CONTENTS.key(run, &artifact.number.to_string())).ok()?;
@@ -160,7 +160,13 @@ fn role(run: &Run, path: &str, artifact: &Artifact, state: State) -> Role {
             Role::Prompted
         }
         State::Declared => Role::Declared,
-        State::Advisory if artifact.contested || !matches!(artifact.class, Class::Note | Class::Plan) => Role::Declared,
+        State::Advisory
+            if artifact.contested
+                || artifact.doubt.is_some()
+                || !matches!(artifact.class, Class::Note | Class::Plan) =>
+        {
+            Role::Declared
+        }
         _ => Role::Made,
     }
 }

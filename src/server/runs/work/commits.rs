@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use donegate_rules::authorship::{Edit, Lines};
-use donegate_watchers::{Difference, Id, Repository};
+use donegate_watchers::{Change, Id, Repository};
 
 /// How many of the latest older branches, and of the tips that arrived since, lines may be found to come from.
 const MOST_SOURCES: usize = 20;
@@ -94,7 +94,7 @@ impl Commits {
             return Vec::new();
         }
         let (parents, mut paths) = (repository.parents(commit), Vec::new());
-        for Difference { path, old, new } in repository.differences(parents.first().copied(), Some(commit)) {
+        for Change { path, old, new, .. } in repository.differences(parents.first().copied(), Some(commit)) {
             let merged: Vec<_> = parents.iter().skip(1).map(|parent| repository.blob_at(*parent, &path)).collect();
             if !merged.contains(&new) {
                 let (order, merged, arrived) =

@@ -98,7 +98,7 @@ impl Root {
         };
         match repository.read_file(checkout, path) {
             Some(file) => Sighting {
-                blob: Some(file.print.blob),
+                blob: Some(file.stat.print.blob),
                 version: Some(file.content.map_or(Version::Unread, Version::Read)),
             },
             None => Sighting { blob: None, version: Some(Version::Absent) },

@@ -11,8 +11,13 @@ use serde_json::json;
 
 use crate::support::{FIRST_COMMIT, Sandbox, deleted, is_hold, reason, unbuilt};
 
-const TABLES: [&str; 4] =
-    [include_str!("own.toml"), include_str!("deleted.toml"), include_str!("others.toml"), include_str!("kinds.toml")];
+const TABLES: [&str; 5] = [
+    include_str!("own.toml"),
+    include_str!("deleted.toml"),
+    include_str!("others.toml"),
+    include_str!("kinds.toml"),
+    include_str!("hidden.toml"),
+];
 const LOOK: &str = "look() { donegate status --run 1 >/dev/null; }";
 
 #[derive(Default, Deserialize)]
@@ -25,6 +30,10 @@ struct Workflow {
     during: String,
     unbuilt: Vec<String>,
     deleted: Vec<String>,
+    /// These do not hold, and must be shown all the same.
+    listed: Vec<String>,
+    /// Without events nothing tells `unbuilt` from older files, so it is listed with the doubt.
+    listed_without_events: bool,
     /// Only a reflog can tell what happened.
     needs_reflog: bool,
     /// Only an event can tell what happened.
@@ -113,9 +122,17 @@ impl Workflow {
             sandbox.start();
         }
         let verdict = sandbox.claim();
-        let mut expected = [&self.unbuilt[..], &self.deleted].concat();
+        let is_doubted =
+            self.listed_without_events && (setting.server_down || setting.scan_only) && verdict["met"] == true;
+        let (holding, listed) = if is_doubted { (&self.listed, &self.unbuilt) } else { (&self.unbuilt, &self.listed) };
+        let mut expected = [&holding[..], &self.deleted].concat();
+        let is_listed = |path: &String| {
+            let artifacts = sandbox.get("/runs/1")["artifacts"].take();
+            artifacts.as_array().unwrap().iter().any(|it| it["path"] == **path && it["state"] == "advisory")
+        };
         expected.sort();
         let right = unbuilt(&verdict) == expected
+            && listed.iter().all(is_listed)
             && deleted(&verdict) == self.deleted
             && if expected.is_empty() { verdict["met"] == true } else { is_hold(&verdict) };
         (!right).then(|| format!("{:?}, deleted {:?}, {:.60}", unbuilt(&verdict), deleted(&verdict), reason(&verdict)))

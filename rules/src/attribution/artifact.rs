@@ -3,37 +3,40 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use donegate_watchers::{Fingerprint, Id, Identity, RootId, Stamp};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::classes::Class;
+use super::likeness::Fingerprint;
+use crate::classes::Class;
+use crate::git::{Id, RootId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Artifact {
-    /// Stays the same through renames. The last content is stored under it.
+    /// Its identity, which stays the same through renames. Two artifacts may have one path.
     pub number: u64,
     pub class: Class,
+    /// Every class that it has been in.
+    pub classes: Vec<Class>,
     pub origin: Origin,
     pub first_seen: Timestamp,
     /// The content that it last had.
     pub print: Fingerprint,
-    pub has_content: bool,
+    pub mode: Mode,
+    /// The content that is stored under its number: the last that was neither empty, too large nor a secret.
+    pub kept: Option<Id>,
     /// The roots in which it is on disk now.
     pub present_in: BTreeMap<RootId, OnDisk>,
-    pub identity: Option<Identity>,
     pub former_paths: BTreeSet<String>,
-    /// The number of the artifact under whose old name this one appeared, beside it.
-    pub twin_of: Option<u64>,
-    pub lookalike: Option<Lookalike>,
     /// The contents that the run committed or stashed, latest last.
     pub committed: Vec<Id>,
     pub kept_by: Keeper,
     /// It may not pass for a throwaway: a claim has listed it, or it has been a document.
     pub noticed: bool,
     pub contested: bool,
+    /// Why it is taken for somebody else's, though that is not certain.
+    pub doubt: Option<String>,
     /// An ignore rule that was added during the run covers it.
     pub ignored: bool,
     /// A tracking reference has it, so the remote is worth asking.
@@ -45,6 +48,7 @@ pub struct Artifact {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Keeper {
+    /// A tool's snapshot of the work tree keeps nothing: it takes whatever is there.
     Nothing,
     Stash,
     Commit,
@@ -55,19 +59,17 @@ pub enum Keeper {
 pub struct OnDisk {
     pub name: String,
     pub blob: Id,
-    pub stamp: Option<Stamp>,
 }
 
-/// An artifact as it was before a file elsewhere was taken for it, on their likeness alone.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The kinds of file that git knows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Lookalike {
-    pub path: String,
-    pub class: Class,
-    pub former_paths: BTreeSet<String>,
-    pub print: Fingerprint,
-    /// The class of the file that was taken for it.
-    pub later_class: Class,
+pub enum Mode {
+    #[default]
+    Plain,
+    Executable,
+    /// A symbolic link, whose content is its target.
+    Link,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,6 +133,30 @@ impl std::fmt::Display for State {
 }
 
 impl Artifact {
+    /// One that is in no work tree and no commit, and has no number yet.
+    pub fn new(class: Class, origin: Origin, first_seen: Timestamp, print: Fingerprint) -> Self {
+        Self {
+            number: 0,
+            class,
+            classes: vec![class],
+            origin,
+            first_seen,
+            print,
+            mode: Mode::Plain,
+            kept: None,
+            present_in: BTreeMap::new(),
+            former_paths: BTreeSet::new(),
+            committed: Vec::new(),
+            kept_by: Keeper::Nothing,
+            noticed: class.is_document(),
+            contested: false,
+            doubt: None,
+            ignored: false,
+            pushed: false,
+            clearance: None,
+        }
+    }
+
     pub fn is_deleted(&self) -> bool {
         self.present_in.is_empty()
     }
@@ -139,21 +165,9 @@ impl Artifact {
         self.present_in.get(root).is_some_and(|copy| copy.name == path)
     }
 
-    pub fn is_anywhere_as(&self, path: &str) -> bool {
-        self.present_in.values().any(|copy| copy.name == path)
-    }
-
     /// Whether this root has the latest content, and not one that was edited elsewhere since.
     pub fn is_latest_in(&self, root: &RootId) -> bool {
         self.present_in.get(root).is_some_and(|copy| copy.blob == self.print.blob)
-    }
-
-    /// Whether `blob`, seen in this root, is only an earlier content that another worktree has moved on from.
-    pub fn is_behind(&self, root: &RootId, blob: Id) -> bool {
-        match self.present_in.get(root) {
-            Some(copy) => copy.blob == blob && blob != self.print.blob,
-            None => self.present_in.keys().any(|other| self.is_latest_in(other)) && self.has_had(blob),
-        }
     }
 
     /// Every name that it has had, given the one that it is shown under.
@@ -182,8 +196,10 @@ impl Artifact {
         )
     }
 
-    pub fn advisory_reason(&self) -> Option<&'static str> {
-        if self.class == Class::Note {
+    pub fn advisory_reason(&self) -> Option<&str> {
+        if let Some(doubt) = &self.doubt {
+            Some(doubt)
+        } else if self.class == Class::Note {
             Some("it is Markdown outside the deliverable classes")
         } else if self.class == Class::Plan {
             Some("it is a plan, which holds only on its unmet items")

@@ -1,17 +1,19 @@
 //! Which paths are deliverables.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::{fmt, slice};
 
-use donegate_watchers::names;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::names;
 use crate::paths::may_be_plan;
 
 const MAX_GLOB_BYTES: usize = 32 << 10;
 
+pub const REPORTS: &str = "docs/specs/reports";
 const DEFAULTS: &str = "...";
 /// Endings, and whole names, of what is no script though it lies among them.
 const NOTES_AND_DATA: &str = "md markdown mdx rst adoc txt readme license notes json jsonl jsonc ndjson yaml yml toml ini cfg \
@@ -21,7 +23,14 @@ const NOTES_AND_DATA: &str = "md markdown mdx rst adoc txt readme license notes 
 pub const SCRATCH_AT_ROOT: [&str; 3] = ["tmp", "scratch", ".scratchpad"];
 /// Files that make their folder a virtual environment or a cache.
 pub const TOOL_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
-const TOOL_FOLDERS: [&str; 24] = [
+/// Files, and endings of files, that make their folder a package of a monorepo.
+const MANIFESTS: &str = "package.json deno.json project.json Cargo.toml pyproject.toml setup.py setup.cfg go.mod pom.xml \
+    build.gradle build.gradle.kts build.sbt composer.json Gemfile mix.exs pubspec.yaml Package.swift deps.edn \
+    .csproj .fsproj .gemspec .cabal";
+/// Folders whose packages are only samples.
+const SAMPLE_FOLDERS: [&str; 6] = ["fixtures", "__fixtures__", "testdata", "templates", "third_party", "third-party"];
+const TOOL_FOLDERS: [&str; 25] = [
+    ".jj",
     "node_modules",
     "bower_components",
     "site-packages",
@@ -143,6 +152,9 @@ impl Default for ClassGlobs {
     }
 }
 
+/// Folders within the work tree, by the path of a symbolic link to each.
+pub type Links = BTreeMap<String, String>;
+
 pub struct Classes {
     matcher: GlobSet,
     /// The class of each glob in `matcher`, and whether notes and data are left out of it. `None` never holds.
@@ -212,6 +224,37 @@ impl Classes {
         }
     }
 
+    /// The class of a path at the top of the work tree, through one of `links`, or in a package. `links` are folders
+    /// by the names of the links to them, and `is_package` is asked only where the answer matters.
+    pub fn within(&self, path: &str, links: &Links, is_package: impl Fn(&str) -> bool) -> Option<Class> {
+        let at_the_top = self.of(path);
+        if at_the_top.is_some_and(|class| !matches!(class, Class::Plan | Class::Note)) {
+            return at_the_top;
+        }
+        let linked = links.iter().filter(|(_, folder)| names::is_within(path, folder));
+        let linked = linked.filter_map(|(link, folder)| self.of(&[link, &path[folder.len()..]].concat()));
+        let packages = names::folders_above(path).take_while(|it| !SAMPLE_FOLDERS.contains(&names::split(it).1));
+        let packaged = packages.filter_map(|folder| {
+            let rest = Some(&path[folder.len() + 1..]).filter(|rest| self.are_expected_at(rest))?;
+            self.of(rest).filter(|class| *class != Class::Note && is_package(folder))
+        });
+        linked.chain(packaged).next().filter(|_| !self.never_holds(path)).or(at_the_top)
+    }
+
+    /// The folders that the globs spell out, any of which may be a link.
+    pub fn folders(&self) -> BTreeSet<&str> {
+        self.outlines.iter().flat_map(|outline| names::folders_above(&outline.start)).collect()
+    }
+
+    /// Whether it is one of [`Self::folders`].
+    pub fn is_spelt_out(&self, folder: &str) -> bool {
+        self.outlines.iter().any(|it| it.start.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/')))
+    }
+
+    fn are_expected_at(&self, path: &str) -> bool {
+        self.outlines.iter().any(|it| it.holds && !it.start.is_empty() && starts_like(path, &it.start))
+    }
+
     /// Whether the path is scratch, or one that the project has excused.
     pub fn never_holds(&self, path: &str) -> bool {
         is_scratch(path) || (self.classes[0].0.is_none() && self.first_match(path) == Some(None))
@@ -247,18 +290,27 @@ fn ends_like(text: &str, end: &str) -> bool {
 }
 
 fn never_holds(folder: &str) -> bool {
+    folder == REPORTS || SCRATCH_AT_ROOT.contains(&folder) || is_a_tools(folder)
+}
+
+/// Whether a folder is a cache, or full of dependencies.
+pub fn is_a_tools(folder: &str) -> bool {
     let name = names::split(folder).1;
-    let among_documents = || ["docs", "specs", "openspec", ".kiro"].iter().any(|top| names::is_within(folder, top));
-    folder == super::reports::FOLDER
-        || SCRATCH_AT_ROOT.contains(&folder)
-        || TOOL_FOLDERS.contains(&name)
+    let among_documents = || folder.split('/').any(|above| ["docs", "specs", "openspec", ".kiro"].contains(&above));
+    TOOL_FOLDERS.contains(&name)
         || name.ends_with(".egg-info")
+        || name.starts_with(".jjconflict-")
         || (PLAIN_TOOL_FOLDERS.contains(&name) && !among_documents())
 }
 
 /// Whether a run's code or its reports may be in this folder, given that they may be in its parent.
 pub fn may_hold_work(folder: &str) -> bool {
-    folder == super::reports::FOLDER || !never_holds(folder)
+    folder == REPORTS || !never_holds(folder)
+}
+
+/// Whether a file of this name makes its folder a package.
+pub fn is_manifest(name: &str) -> bool {
+    MANIFESTS.split(' ').any(|it| name == it || (it.starts_with('.') && name.ends_with(it)))
 }
 
 /// What never holds in any project: scratch and tool folders, reports, and editors' files.
@@ -274,15 +326,19 @@ fn is_notes_or_data(path: &str) -> bool {
         || names::folders_above(path).any(|folder| matches!(names::split(folder).1, "fixtures" | "testdata"))
 }
 
-fn is_litter(name: &str) -> bool {
+pub(crate) fn is_litter(name: &str) -> bool {
     ends_like(name, ".eli16.md")
         || LITTER_NAMES.contains(&name)
         || LITTER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || LITTER_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }
 
-/// `git mergetool` writes each side of a conflict in `a.md` to a file such as `a_LOCAL_1234.md`. This gives `a.md`.
-pub fn merged_by_tool(path: &str) -> Option<String> {
+/// The path whose conflict may have left this file: git sets a side apart as `a~main`, and `git mergetool` writes
+/// each side of `a.md` to a file such as `a_LOCAL_1234.md`.
+pub fn conflict_behind(path: &str) -> Option<String> {
+    if let Some((path, _)) = path.rsplit_once('~').filter(|(_, side)| !side.contains('/')) {
+        return Some(path.to_owned());
+    }
     let (side, rest) = path.rsplit_once('_')?;
     let stem = ["_BASE", "_LOCAL", "_REMOTE", "_BACKUP"].iter().find_map(|suffix| side.strip_suffix(suffix))?;
     let extension = rest.trim_start_matches(|c: char| c.is_ascii_digit());

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use donegate_watchers::{Checkout, RootId};
 use serde::{Deserialize, Serialize};
+
+use crate::git::{Checkout, RootId};
 
 /// Where a run looks for its work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,309 @@
+//! Asks git which versions a new file may continue.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::time::SystemTime;
+
+use super::Scanner;
+use crate::attribution::fact::{Evidence, Lead, Look, Relation};
+use crate::attribution::ledger::Ledger;
+use crate::attribution::likeness::{ALIKE, Fingerprint};
+use crate::attribution::sightings::Sighting;
+use crate::attribution::world::{Change, Commit, Scene, World};
+use crate::git::{Id, RootId};
+
+/// How many emptied places wait to be looked up in git. Builds empty thousands.
+const MAX_VACANCIES: usize = 256;
+/// How many missing or removed files a new one is compared with. Past that only an identical one is found.
+const MAX_COMPARED: usize = 2_000;
+/// How many contents of one path are compared with a new one that matches none exactly.
+const MAX_VERSIONS: usize = 64;
+/// How many of the most alike files are put forward. Copies of one template are all equally alike.
+const MAX_LEADS: usize = 4;
+
+/// The new file.
+pub(super) struct Subject<'a> {
+    pub scene: Scene<'a>,
+    pub path: &'a str,
+    pub print: &'a Fingerprint,
+    /// Its path, and those that it has had.
+    pub names: BTreeSet<String>,
+}
+
+/// Committed files that may have been moved. Git is asked only when a new file needs explaining.
+pub(super) struct Missing {
+    pub look_began: SystemTime,
+    places: VecDeque<(RootId, String)>,
+    /// When each root was last without events, unless it has been searched since.
+    gaps: BTreeMap<RootId, (Look, SystemTime)>,
+    found: Candidates,
+    looked_up: (Look, usize),
+}
+
+/// Versions by their path.
+#[derive(Default)]
+pub(super) struct Candidates {
+    prints: BTreeMap<String, Fingerprint>,
+    unread: HashMap<Id, String>,
+}
+
+impl Default for Missing {
+    fn default() -> Self {
+        let (places, gaps, found, looked_up) = Default::default();
+        Self { look_began: SystemTime::UNIX_EPOCH, places, gaps, found, looked_up }
+    }
+}
+
+impl Missing {
+    pub fn note(&mut self, root: &RootId, place: &str) {
+        self.places.push_back((root.clone(), place.to_owned()));
+        self.places.drain(..self.places.len().saturating_sub(MAX_VACANCIES));
+    }
+
+    pub fn note_gap(&mut self, root: &RootId, look: Look, time: SystemTime) {
+        self.gaps.insert(root.clone(), (look, time));
+    }
+
+    fn search(&mut self, scene: Scene, place: &str, world: &mut impl World) {
+        let mut missing = world.others_missing(scene, place);
+        if missing.len() > MAX_COMPARED {
+            missing.sort_by_cached_key(|(path, _)| {
+                (world.class_of(scene, path).is_none(), base_blob(scene, path, world).is_none())
+            });
+        }
+        let latest = |(path, blobs): (String, Vec<Id>)| {
+            base_blob(scene, &path, world).or(blobs.first().copied()).map(|blob| (path, blob))
+        };
+        self.found.add(scene, missing.into_iter().filter_map(latest).collect(), world);
+    }
+
+    /// Whether one more emptied place may be looked up at once.
+    pub fn may_look_up(&mut self, look: Look) -> bool {
+        self.looked_up = (look, if self.looked_up.0 == look { self.looked_up.1 + 1 } else { 0 });
+        self.looked_up.1 < MAX_VACANCIES
+    }
+}
+
+impl Candidates {
+    fn add(&mut self, scene: Scene, files: Vec<(String, Id)>, world: &impl World) {
+        if self.prints.len() + files.len() > 2 * MAX_COMPARED {
+            *self = Self::default();
+        }
+        for (at, (path, blob)) in files.into_iter().enumerate() {
+            if at >= MAX_COMPARED {
+                self.unread.insert(blob, path);
+            } else if self.prints.get(&path).is_none_or(|known| known.blob != blob) {
+                self.prints.insert(path, world.print(scene, blob));
+            }
+        }
+    }
+
+    /// Most alike first.
+    fn alike<'a>(&'a self, subject: &'a Subject) -> impl Iterator<Item = (&'a String, &'a Fingerprint)> {
+        let mut alike: Vec<_> = self.prints.iter().filter(|(_, it)| it.likeness(subject.print) > ALIKE).collect();
+        alike.extend(self.unread.get(&subject.print.blob).map(|path| (path, subject.print)));
+        // Among equals, a file prefers the one of its own name.
+        alike.sort_by_cached_key(|(path, it)| {
+            (std::cmp::Reverse(it.likeness(subject.print)), name_of(path) != name_of(subject.path))
+        });
+        alike.into_iter().filter(|(path, _)| *path != subject.path)
+    }
+}
+
+fn name_of(path: &str) -> &str {
+    crate::names::split(path).1
+}
+
+/// What a commit removed or replaced.
+pub(super) fn removed_by(commit: &Commit, changes: &[Change], world: &impl World) -> Candidates {
+    let scene = Scene::Commit(commit);
+    let gone = changes.iter().filter(|it| it.new.is_none() || world.class_of(scene, &it.path).is_some());
+    let mut removed = Candidates::default();
+    removed.add(scene, gone.filter_map(|it| Some((it.path.clone(), it.old?))).collect(), world);
+    removed
+}
+
+impl Scanner {
+    pub(super) fn evidence_on_disk(
+        &mut self,
+        ledger: &Ledger,
+        file: &Sighting,
+        root: &RootId,
+        world: &mut impl World,
+    ) -> Evidence {
+        let (scene, path, print) = (Scene::Disk(root), &file.last().path, &file.stat.print);
+        let subject = Subject { scene, path, print, names: file.names().cloned().collect() };
+        let mut evidence = by_name(ledger, &subject, world);
+        let mut add = |relation, path: &str, print: Fingerprint| {
+            evidence.leads.push(Lead { relation, path: path.to_owned(), print, by_others: true })
+        };
+        // A filter or an edit changes the file on disk, and not what git staged.
+        let theirs = world.others_versions(scene, path, print.blob);
+        let in_head = world.head(root).and_then(|head| world.blob_at(scene, head, path));
+        let staged = if theirs.is_empty() || in_head.is_some() { Vec::new() } else { world.staged(root, path) };
+        if let Some(blob) = staged.into_iter().find(|blob| theirs.contains(blob)) {
+            add(Relation::Base, path, world.print(scene, blob));
+        }
+        if world.is_vendored(root, path) {
+            add(Relation::CheckedOut, path, print.clone());
+        } else if let Some((path, print)) = world.neighbours_draft(path, &file.stat).filter(|_| print.is_telling()) {
+            add(Relation::Elsewhere, &path, print);
+        }
+        if is_explained(ledger, &subject, &evidence) {
+            return evidence;
+        }
+        // A gap explains only files that were there when it closed. No other should cost a search of the whole root.
+        let was_there = |(_, closed): &(Look, SystemTime)| {
+            file.after_a_gap
+                || subject.names.iter().any(|name| crate::names::split(name).0 != crate::names::split(path).0)
+                || file.stat.inode.is_none_or(|it| it.born < *closed)
+        };
+        let gap = self
+            .missing
+            .gaps
+            .extract_if(.., |its, gap| its == root && was_there(gap))
+            .map(|(root, _)| (root, String::new()));
+        for (root, place) in gap.chain(self.missing.places.drain(..)).collect::<BTreeSet<_>>() {
+            self.missing.search(Scene::Disk(&root), &place, world);
+        }
+        by_content(ledger, &subject, &[&self.missing.found], &mut evidence, world);
+        evidence
+    }
+
+    pub(super) fn evidence_in_commit(
+        &mut self,
+        ledger: &Ledger,
+        subject: &Subject,
+        removed: &Candidates,
+        world: &mut impl World,
+    ) -> Evidence {
+        let mut evidence = by_name(ledger, subject, world);
+        if is_explained(ledger, subject, &evidence) {
+            return evidence;
+        }
+        let is_added = evidence.leads.iter().all(|lead| lead.relation != Relation::Base || lead.path != subject.path);
+        let gap = self.missing.gaps.values().any(|(look, _)| *look == ledger.look).then(String::new);
+        let places = self.missing.places.iter().map(|(_, place)| place.clone()).chain(gap).filter(|_| is_added);
+        let Scene::Commit(commit) = subject.scene else { return evidence };
+        if is_added && self.searched.replace(commit.id) != Some(commit.id) {
+            for place in places.collect::<BTreeSet<_>>() {
+                self.missing.search(subject.scene, &place, world);
+            }
+        }
+        by_content(ledger, subject, &[removed, &self.missing.found], &mut evidence, world);
+        evidence
+    }
+}
+
+fn is_explained(ledger: &Ledger, subject: &Subject, evidence: &Evidence) -> bool {
+    ledger.sightings.version(subject.path, subject.print.blob).is_some()
+        || evidence.leads.iter().any(|lead| lead.path == subject.path && lead.print.blob == subject.print.blob)
+}
+
+/// What HEAD, or the commits that this one was made from, have at a path.
+fn base_blob(scene: Scene, path: &str, world: &impl World) -> Option<Id> {
+    match scene {
+        Scene::Disk(root) => world.blob_at(scene, world.head(root)?, path),
+        Scene::Commit(commit) => commit.bases.iter().find_map(|base| world.blob_at(scene, *base, path)),
+    }
+}
+
+fn lead(
+    ledger: &Ledger,
+    scene: Scene,
+    relation: Relation,
+    path: &str,
+    print: Fingerprint,
+    world: &mut impl World,
+) -> Lead {
+    // Every file that the run has committed in a class is on record, so any other there is somebody else's.
+    let is_on_record = || ledger.sightings.named(path).any(|(_, it)| !it.commits.is_empty());
+    let by_others = ledger.sightings.version(path, print.blob).is_none()
+        && (world.others_began(scene, path) || (world.class_of(scene, path).is_some() && !is_on_record()));
+    Lead { relation, path: path.to_owned(), print, by_others }
+}
+
+/// The versions that have had one of the file's names.
+fn by_name(ledger: &Ledger, subject: &Subject, world: &mut impl World) -> Evidence {
+    let (scene, print, mut evidence) = (subject.scene, subject.print, Evidence::default());
+    for name in &subject.names {
+        let read =
+            |blob, world: &dyn Fn(Id) -> Fingerprint| if blob == print.blob { print.clone() } else { world(blob) };
+        if let Some(blob) = base_blob(scene, name, world) {
+            let base = read(blob, &|blob| world.print(scene, blob));
+            evidence.leads.push(lead(ledger, scene, Relation::Base, name, base, world));
+        }
+        let mut theirs = world.others_versions(scene, name, print.blob);
+        if theirs.contains(&print.blob) {
+            theirs = vec![print.blob];
+        }
+        let theirs = theirs.into_iter().take(MAX_VERSIONS).map(|blob| read(blob, &|blob| world.print(scene, blob)));
+        if let Some(best) = theirs.max_by_key(|it| it.likeness(print)).filter(|it| it.resembles(print)) {
+            evidence.leads.push(lead(ledger, scene, Relation::History, name, best, world));
+        }
+    }
+    if ledger.sightings.named(subject.path).any(|(_, it)| !it.commits.is_empty())
+        && !is_explained(ledger, subject, &evidence)
+    {
+        evidence.on_branches = world.on_branches(scene, subject.path);
+    }
+    evidence
+}
+
+/// The versions under other names that the file is like, and which of its relatives are there beside it.
+fn by_content(
+    ledger: &Ledger,
+    subject: &Subject,
+    candidates: &[&Candidates],
+    evidence: &mut Evidence,
+    world: &mut impl World,
+) {
+    let (scene, sightings) = (subject.scene, &ledger.sightings);
+    let mut alike: Vec<(String, Fingerprint)> = Vec::new();
+    for candidates in candidates {
+        let is_gone = |(path, print): &(&String, &Fingerprint)| match scene {
+            Scene::Disk(_) => !world.has(scene, path),
+            Scene::Commit(commit) => {
+                commit.parts.iter().all(|part| world.blob_at(scene, *part, path) != Some(print.blob))
+            }
+        };
+        alike.extend(
+            candidates.alike(subject).filter(is_gone).take(MAX_LEADS).map(|(path, it)| (path.clone(), it.clone())),
+        );
+    }
+    let near = sightings.near(subject.print).into_iter().rev().take(MAX_LEADS * MAX_LEADS);
+    let leads = evidence.leads.iter().map(|lead| &lead.path).chain(alike.iter().map(|(path, _)| path));
+    let namesakes: Vec<_> =
+        leads.map(String::as_str).chain([subject.path]).flat_map(|name| sightings.named(name)).map(|it| it.0).collect();
+    let groups: BTreeSet<_> = near.clone().chain(namesakes).map(|number| sightings.all[&number].group).collect();
+    let relatives = groups.iter().flat_map(|group| sightings.groups[group].iter().rev().take(MAX_VERSIONS));
+    let names: BTreeSet<_> =
+        relatives.flat_map(|number| sightings.all[number].names()).filter(|name| *name != subject.path).collect();
+    evidence.beside =
+        names.iter().filter_map(|name| Some(((*name).clone(), blob_beside(ledger, scene, name, world)?))).collect();
+
+    for version in
+        near.map(|number| &sightings.all[&number]).filter(|it| it.is_version() && it.last().path != subject.path)
+    {
+        if base_blob(scene, &version.last().path, world) == Some(version.stat.print.blob) {
+            alike.push((version.last().path.clone(), version.stat.print.clone()));
+        }
+    }
+    for (path, print) in alike {
+        let is_in_base = base_blob(scene, &path, world).is_some();
+        if is_in_base || (print.is_near(subject.print) && print.is_telling() && !world.has(scene, &path)) {
+            let relation = if is_in_base { Relation::Removed } else { Relation::Elsewhere };
+            evidence.leads.push(lead(ledger, scene, relation, &path, print, world));
+        }
+    }
+}
+
+/// The version that the scene has at a path. A file on disk that has been seen answers for itself.
+fn blob_beside(ledger: &Ledger, scene: Scene, path: &str, world: &impl World) -> Option<Id> {
+    match scene {
+        Scene::Commit(commit) => commit.parts.iter().find_map(|part| world.blob_at(scene, *part, path)),
+        Scene::Disk(root) if ledger.sightings.at(root, path).is_none() && world.has(scene, path) => {
+            base_blob(scene, path, world)
+        }
+        Scene::Disk(_) => None,
+    }
+}
