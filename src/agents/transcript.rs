@@ -18,6 +18,8 @@ const PLAN_LIMIT: usize = 64 << 10;
 const MOST_TODOS: usize = 100;
 /// How much of a tool call, or of an entry of the to-do list, is kept.
 const LINE_LIMIT: usize = 200;
+/// Most of a transcript is what tools returned, which is not worth parsing.
+const RESULTS: [&str; 2] = [r#""type":"tool_result""#, r#""type":"function_call_output""#];
 
 #[derive(Default)]
 struct Reader {
@@ -25,6 +27,8 @@ struct Reader {
     /// What is open, by its number.
     todos: BTreeMap<usize, String>,
     tasks_created: usize,
+    /// Otherwise the number that a new task gets is not known.
+    is_whole: bool,
     plan: Option<OutsidePlan>,
     /// By the id of a message, which may take several entries.
     tokens: BTreeMap<String, Tokens>,
@@ -51,13 +55,16 @@ impl Transcript {
     }
 }
 
-fn parse(text: &str) -> Transcript {
-    let mut reader = Reader::default();
+fn parse(text: &str, is_whole: bool) -> Transcript {
+    let mut reader = Reader { is_whole, ..Reader::default() };
     match serde_json::from_str::<Value>(text) {
         Ok(Value::Object(whole)) if whole.get("messages").is_some_and(Value::is_array) => {
             list(&whole["messages"]).for_each(|entry| reader.entry(entry));
         }
-        _ => text.lines().filter_map(|line| serde_json::from_str(line).ok()).for_each(|entry| reader.entry(&entry)),
+        _ => {
+            let lines = text.lines().filter(|line| !RESULTS.iter().any(|result| line.contains(result)));
+            lines.filter_map(|line| serde_json::from_str(line).ok()).for_each(|entry| reader.entry(&entry));
+        }
     }
     let notes = AgentNotes { todos: reader.todos.into_values().take(MOST_TODOS).collect(), plan: reader.plan };
     Transcript {
@@ -135,7 +142,7 @@ impl Reader {
                 let entries = list(&input["todos"]).chain(list(&input["plan"]));
                 self.todos = entries.filter(|it| is_open(it)).filter_map(title).enumerate().collect();
             }
-            "TaskCreate" => {
+            "TaskCreate" if self.is_whole => {
                 self.tasks_created += 1;
                 self.todos.extend(title(input).map(|title| (self.tasks_created, title)));
             }
@@ -195,7 +202,7 @@ mod tests {
             ]),
             json!({"messages": [{"type": "gemini", "content": "Working.", "toolCalls": gemini_calls}]}).to_string(),
         ] {
-            let Transcript { conversation, notes, .. } = parse(&transcript);
+            let Transcript { conversation, notes, .. } = parse(&transcript, true);
             assert_eq!(notes.todos, ["cache"], "{transcript}");
             assert!(conversation.starts_with("Agent: Working.") && !conversation.contains("hunter2"));
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::documents::{self, Verdict};
 use super::file::{Change, LooseEnd};
-use super::inputs::{Inputs, Role};
+use super::inputs::{Inputs, Role, Source};
 use super::item::{self, Item, Kind};
 use super::memory::{ListedEnd, Memory};
 use super::{features, loose, removed, tree};
@@ -20,12 +20,30 @@ pub struct Assessment {
     held_promises: BTreeMap<String, (String, Vec<Promise>)>,
     /// The loose ends that are in the code now, by their id.
     loose_ends: BTreeMap<String, LooseEnd>,
+    /// No document or report names a file, and none ever has.
+    is_all_prose: bool,
 }
 
 impl Assessment {
     /// The paths with an item that holds.
     pub fn unbuilt(&self) -> BTreeSet<&str> {
         self.items.iter().filter(|item| item.holds).map(|item| item.path.as_str()).collect()
+    }
+
+    /// Adds a new document without going over the others, if it can have no bearing on them, nor they on it.
+    /// Otherwise it says no, and all must be assessed anew.
+    pub fn add_draft(&mut self, inputs: &Inputs<'_>, draft: &Source) -> bool {
+        let stands_alone = self.is_all_prose
+            && draft.class.needs_report()
+            && draft.document.is_prose()
+            && (draft.role, draft.vouched_by.is_empty()) == (Role::Made, true)
+            && !features::has_a_fixed_name(&draft.path)
+            && inputs.change.get(&draft.path).is_some_and(|file| !file.existed && file.unread.is_none());
+        if stands_alone {
+            let alone = Inputs { sources: std::slice::from_ref(draft), change: &Change::new(), ..*inputs };
+            self.verdicts.extend(assess(&alone, &Memory::default()).verdicts);
+        }
+        stands_alone
     }
 }
 
@@ -75,7 +93,11 @@ pub fn assess(inputs: &Inputs<'_>, memory: &Memory) -> Assessment {
     items.append(&mut in_code);
     item::sort(&mut items);
     let loose_ends = present.into_iter().map(|(id, _, end)| (id, end.clone())).collect();
-    Assessment { items, verdicts, held_promises: held, loose_ends }
+    let mut members = features.iter().flat_map(|feature| &feature.members);
+    let is_all_prose = memory.plans.is_empty()
+        && members.all(|it| it.document.is_prose() && it.role == Role::Made && it.vouched_by.is_empty())
+        && inputs.change.values().all(|file| file.report.is_none());
+    Assessment { items, verdicts, held_promises: held, loose_ends, is_all_prose }
 }
 
 impl Memory {

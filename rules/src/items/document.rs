@@ -87,6 +87,12 @@ impl Document {
         document
     }
 
+    /// It names no file and no other document, and has no box.
+    pub(super) fn is_prose(&self) -> bool {
+        let Outline { promises, citations, open_boxes, implements, removals, .. } = &self.outline;
+        promises.len() + citations.len() + open_boxes.len() + implements.len() + removals.len() == 0
+    }
+
     pub fn reads_as_plan(&self, path: &str) -> bool {
         let outline = &self.outline;
         (!outline.promises.is_empty() || outline.has_steps)

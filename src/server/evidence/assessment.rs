@@ -54,7 +54,7 @@ impl Examiner<'_> {
             // A claim that was made before that refusal was given has not heard it.
             Some((at, _)) if at < self.asked => return Assessment::Hopeless(failed.refusal()),
             Some(_) => {}
-            None => memory.refused = files.map(|files| (Instant::now(), files)),
+            None => memory.refused = files.and(failed.left).map(|files| (Instant::now(), files)),
         }
         Assessment::Refused(failed.refusal())
     }

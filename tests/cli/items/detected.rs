@@ -7,7 +7,7 @@ use crate::evidence::scene::{says, trace};
 use crate::support::Sandbox;
 
 /// Each file in `cases` is a test, which fails if it says so.
-const SUITE: &str = r#"put Makefile 'test:\n\t@echo ran >>$(HOME)/tests; ! grep -l broken cases/* | sed "s/^/FAIL: /" | grep .'
+const SUITE: &str = r#"put Makefile 'test:\n\t@echo ran >>$(HOME)/tests; cat $(HOME)/tests >results.txt; ! grep -l broken cases/* | sed "s/^/FAIL: /" | grep .'
     put cases/a.py 'A = 1'; put cases/b.py 'B = 1'; commit"#;
 
 fn started(before: &str) -> Sandbox {

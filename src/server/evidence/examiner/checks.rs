@@ -44,6 +44,8 @@ pub struct Checked {
     has_passed: bool,
     /// Of the files that were checked, if that is known.
     pub fingerprint: Option<Fingerprint>,
+    /// Of the files as it left them.
+    pub left: Option<Fingerprint>,
     /// Of every file, ignored ones too, as a slow pass left them. Any other result answers only those who waited.
     kept_on: Option<Fingerprint>,
     finished: Instant,
@@ -132,10 +134,11 @@ impl Examiner<'_> {
         let started = Instant::now();
         let mut checked = self.run_in(&root.work_tree, command, self.command_env());
         checked.has_passed = checked.passed() || known.is_some_and(|known| known.has_passed);
-        if checked.passed() && started.elapsed() >= WORTH_KEEPING && self.fingerprint(&root.id) == before {
+        checked.left = self.fingerprint(&root.id);
+        if checked.passed() && started.elapsed() >= WORTH_KEEPING && checked.left == before {
             checked.kept_on = copy::stamp(&root.work_tree);
         }
-        checked.is_older = is_detected && !checked.has_passed && self.is_older(root, command, &checked)?;
+        checked.is_older = is_detected && !checked.has_passed && self.is_older(memory, root, command, &checked)?;
         self.open(|open| {
             if is_detected {
                 let older = checked.is_older.then(|| wording::older_failures(&checked.command, &checked.output));
@@ -167,6 +170,7 @@ impl Examiner<'_> {
             is_older: false,
             has_passed: false,
             fingerprint: None,
+            left: None,
             kept_on: None,
             finished: Instant::now(),
         }

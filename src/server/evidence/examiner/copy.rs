@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -51,7 +51,10 @@ pub fn stamp(root: &Path) -> Option<Fingerprint> {
 impl Copy {
     /// `is_wanted` gets each file and when it was written. Caches are left out, and virtual environments are not.
     pub fn of(root: &Path, is_wanted: &dyn Fn(&str, SystemTime) -> bool) -> io::Result<Self> {
-        let (copy, mut bytes) = (Self(TempDir::with_prefix("donegate-copy-")?), 0);
+        // It has the project's secret files too.
+        let mut folder = tempfile::Builder::new();
+        folder.prefix("donegate-copy-").permissions(fs::Permissions::from_mode(0o700));
+        let (copy, mut bytes) = (Self(folder.tempdir()?), 0);
         walk(root, |path, file| {
             let (from, to) = (names::on_disk(root, path), names::on_disk(copy.path(), path));
             if file.is_dir() {

@@ -30,9 +30,11 @@ pub(super) type Fingerprint = [u8; 32];
 #[derive(Default)]
 pub struct Memory {
     checks: checks::Results,
+    /// How the detected tests last went without the run's change.
+    without_change: checks::Results,
     /// The removed tests that have been tried with the checks, by the ids of their items.
     tried_tests: BTreeSet<String>,
-    /// When the detected tests last refused a claim, and on which files.
+    /// When the detected tests last refused a claim, and the files as they left them.
     pub(super) refused: Option<(Instant, Fingerprint)>,
     /// The files and the facts on which the judge last found the condition met.
     pub(super) met: Option<(Fingerprint, Facts, Ruling)>,
