@@ -49,7 +49,7 @@ impl Transcript {
         let (mut file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
         file.seek(SeekFrom::Start(size.saturating_sub(READ_LIMIT))).ok()?;
         file.take(READ_LIMIT).read_to_end(&mut bytes).ok()?;
-        let mut transcript = parse(&String::from_utf8_lossy(&bytes));
+        let mut transcript = parse(&String::from_utf8_lossy(&bytes), size <= READ_LIMIT);
         transcript.tokens.iter_mut().for_each(|tokens| tokens.is_partial = size > READ_LIMIT);
         Some(transcript)
     }

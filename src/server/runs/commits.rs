@@ -8,14 +8,14 @@ use super::world::World;
 /// How many fetched tips of one look are searched for the run's artifacts. Pushed tips all are.
 const FETCHED_TIPS_SEARCHED: usize = 64;
 
-/// Returns each new commit, and whether it is somebody else's. A tool's snapshot is neither.
+/// Returns each new commit, and whose it is. A tool's snapshot is nobody's.
 pub(super) fn enter(
     scanner: &mut Scanner,
     ledger: &mut Ledger,
     repository: &Repository,
     moves: &[RefMove],
     world: &mut World,
-) -> Vec<(Id, bool)> {
+) -> Vec<(Id, Standing)> {
     let (common_dir, mut entered) = (repository.common_dir(), Vec::new());
     for step in world.histories.of(common_dir).advance(repository, moves) {
         let others = match step {
@@ -27,14 +27,14 @@ pub(super) fn enter(
                         vec![commit.id]
                     } else {
                         world.histories.of(common_dir).credit_own(commit.id);
-                        entered.push((commit.id, false));
+                        entered.push((commit.id, standing));
                         continue;
                     }
                 }
                 _ => vec![commit.id],
             },
         };
-        entered.extend(others.iter().map(|commit| (*commit, true)));
+        entered.extend(others.iter().map(|commit| (*commit, Standing::Neighbours)));
         world.histories.of(common_dir).credit_others(others);
     }
     entered

@@ -104,7 +104,7 @@ impl OpenRun<'_> {
         self.run.listed = self.ledger.entries().filter(|(_, artifact, state)| is_listed(artifact, *state)).count()
             + self.items.listed(self.ledger);
         self.note(format!("Ended: {}", Outcome::summarise(&Outcome::describe(self.run), unbuilt.paths.len(), 0)));
-        self.items.store_size(self.batch, &self.run.id);
+        self.store_diffstat();
         self.runs.registry.mark_ended(&self.run.id);
         self.runs.endings.bump();
         self.run.session.iter().for_each(|session| Binding::of(&self.runs.home, session).release(&self.run.id));
@@ -147,7 +147,7 @@ impl OpenRun<'_> {
 
     fn item_about(&self, id: String, kind: &str, mut text: String, unbuilt: &Unbuilt) -> AttentionItem {
         let used = Tokens::total(self.run.tokens.values()).map(|tokens| format!(" It used {tokens}."));
-        text += &format!("\nIt changed {}.{}", self.items.diffstat(), used.unwrap_or_default());
+        text += &format!("\nIt changed {}.{}", self.diffstat(), used.unwrap_or_default());
         let named = &unbuilt.paths[..unbuilt.paths.len().min(wording::NAMED_PATHS)];
         let holding = self.all_items().into_iter().filter(|item| item.holds && named.contains(&item.path));
         if let Some(words) = &self.run.last_words {

@@ -84,6 +84,9 @@ pub(super) struct Start {
 pub(super) struct SeenCommit {
     pub common_dir: PathBuf,
     pub by_others: bool,
+    /// Several live runs could claim it, so its lines make no item.
+    #[serde(default)]
+    pub contested: bool,
     #[serde(default)]
     pub order: usize,
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
+use donegate_rules::attribution::Standing;
 use donegate_rules::attribution::{Scanner, TreeChanges};
 use donegate_rules::classes::is_manifest;
 use donegate_rules::error::{Error, Result};
@@ -58,7 +59,7 @@ impl Tracker {
         commits.sort_by_key(|(_, seen)| seen.order);
         for (commit, seen) in commits {
             let Some(commit) = Id::parse(commit.as_bytes()) else { continue };
-            tracker.assessor.work.see_commit(&seen.common_dir, commit, !seen.by_others);
+            tracker.assessor.work.see_commit(&seen.common_dir, commit, !seen.by_others && !seen.contested);
             let history = tracker.histories.of(&seen.common_dir);
             if seen.by_others { history.credit_others(vec![commit]) } else { history.credit_own(commit) }
         }
@@ -118,9 +119,10 @@ impl Tracker {
             ours.filter_map(|(common_dir, moves)| Some((watcher.repository(common_dir)?, moves)))
         };
         for (repository, moves) in moved() {
-            for (commit, by_others) in commits::enter(scanner, ledger, repository, moves, world) {
-                let order = assessor.work.see_commit(repository.common_dir(), commit, !by_others);
-                let seen = SeenCommit { common_dir: repository.common_dir().to_owned(), by_others, order };
+            for (commit, standing) in commits::enter(scanner, ledger, repository, moves, world) {
+                let order = assessor.work.see_commit(repository.common_dir(), commit, standing == Standing::Own);
+                let (by_others, contested) = (standing == Standing::Neighbours, standing == Standing::Contested);
+                let seen = SeenCommit { common_dir: repository.common_dir().to_owned(), by_others, contested, order };
                 COMMITS.put(batch, &run.id, &commit.to_string(), &seen);
             }
         }
@@ -138,7 +140,7 @@ impl Tracker {
             scanner.apply_ignore_rules(ledger, None, world);
         }
         if run.is_at_work() {
-            assessor.absorb(seen, followed, Ground { watcher, scope }, neighbours.territories, &mut self.record);
+            assessor.absorb(seen, followed, Ground { watcher, scope }, neighbours.territories, asked, &mut self.record);
             assessor.store(batch, &self.record.run.id);
         }
     }

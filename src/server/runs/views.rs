@@ -44,7 +44,7 @@ impl Runs {
                 deferred: open.deferred(),
                 items: open.all_items(),
                 plans: open.items.brief.taken_on(),
-                diffstat: open.items.diffstat(),
+                diffstat: open.diffstat(),
                 last_failure: open.run.last_failure.clone(),
                 timeline: Vec::new(),
                 inner_runs: Vec::new(),

@@ -44,6 +44,8 @@ fn is_held_builds_and_is_released(agent: &str) -> Sandbox {
     assert!(!ran.text().contains("never fired"), "{}", ran.text());
     assert_eq!(model.heard(HOLD), 1, "{}", ran.text());
     assert!(model.requests().iter().any(|request| !request.offers_tools() && request.mentions("Add a cache") > 0));
+    // Only the transcript has what the agent said at its first stop.
+    assert!(model.requests().iter().any(|it| !it.offers_tools() && it.mentions("Agent: Done; building the cache") > 0));
     assert_eq!(sandbox.get("/attention")["items"], json!([]));
     let run = &sandbox.get("/runs")["runs"][0];
     assert!(run["tokens"]["output"].as_u64() > Some(0) && run["lastWords"].is_string(), "{run}");

@@ -97,6 +97,38 @@ fn a_neighbours_stub_never_becomes_this_runs() {
 }
 
 #[test]
+fn a_stub_that_two_runs_could_claim_holds_neither() {
+    let sandbox = run_after("git worktree add -q ../other; git worktree add -q ../third", json!({}));
+    sandbox.register(json!({"topicId": "2", "workDir": sandbox.root.join("other")}));
+    sh(&sandbox, "cd ../third; stub src/a.py; commit; stub src/b.py");
+    assert_eq!(sandbox.end("2")["unbuiltEnumerated"], 0);
+    assert_eq!(stop(&sandbox)["met"], true);
+}
+
+#[test]
+fn a_deferral_of_items_can_be_taken_back() {
+    for has_ended in [false, true] {
+        let sandbox = run_with_pin();
+        sh(&sandbox, "stub src/a.py");
+        has_ended.then(|| sandbox.end("1"));
+        ratify(&sandbox, "src/a.py");
+        sandbox.post_ok("/autonomous/1/revoke-deferral", &json!({"pin": PIN, "all": true}));
+        assert_eq!(unbuilt(&stop(&sandbox)), ["src/a.py"]);
+    }
+}
+
+#[test]
+fn a_draft_that_is_added_later_joins_its_plan() {
+    let sandbox = run_after("", json!({}));
+    sh(&sandbox, "draft docs/specs/idea.md");
+    assert_eq!(unbuilt(&stop(&sandbox)), ["docs/specs/idea.md"]);
+    sh(&sandbox, "plan docs/superpowers/plans/cache.md src/a.py; code src/a.py");
+    stop(&sandbox);
+    sh(&sandbox, "draft docs/superpowers/specs/cache-design.md");
+    assert_eq!(unbuilt(&stop(&sandbox)), ["docs/specs/idea.md"]);
+}
+
+#[test]
 fn a_claim_reflects_the_write_just_before_it() {
     let sandbox = run_after("", json!({}));
     for number in 0..40 {

@@ -20,8 +20,7 @@ struct Scenario {
     then: Option<String>,
     #[serde(default)]
     holds: Vec<String>,
-    #[serde(default)]
-    listed: Vec<String>,
+    listed: Option<Vec<String>>,
 }
 
 fn passes() -> String {
@@ -57,7 +56,7 @@ fn play(scenario: &Scenario, server: Server) -> Result<(), String> {
     let listed = items(&verdict, false, "path");
     let is_right = unbuilt(&verdict) == scenario.holds
         && verdict["met"] == scenario.holds.is_empty()
-        && scenario.listed.iter().all(|path| listed.contains(&path.as_str()));
+        && scenario.listed.as_ref().is_none_or(|paths| *paths == listed);
     if is_right { Ok(()) } else { Err(verdict.to_string()) }
 }
 

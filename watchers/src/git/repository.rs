@@ -309,7 +309,7 @@ impl Repository {
         }
     }
 
-    fn size(&self, object: Id) -> Option<u64> {
+    pub fn size(&self, object: Id) -> Option<u64> {
         Some(self.trouble.check(self.git.try_find_header(oid(self.own_kind(object)?)))??.size())
     }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
+use donegate_rules::classes::is_scratch;
 use donegate_rules::error::Result;
 use donegate_rules::failure::Ending;
 use donegate_rules::items::Kind;
-use donegate_rules::verdict::classes::is_scratch;
 use donegate_rules::verdict::older;
 use donegate_watchers::{Checkout, changed_at, names};
 
@@ -24,18 +24,27 @@ fn undone<'a>(open: &OpenRun, root: &Checkout, paths: impl Iterator<Item = &'a S
 
 impl Examiner<'_> {
     /// Whether a check that failed does so in the same way without the run's change. Any doubt is a no.
-    pub(super) fn is_older(&self, memory: &mut Memory, root: &Checkout, command: &str, failed: &Checked) -> Result<bool> {
+    pub(super) fn is_older(
+        &self,
+        memory: &mut Memory,
+        root: &Checkout,
+        command: &str,
+        failed: &Checked,
+    ) -> Result<bool> {
         let (ignored, began) = self.open(|open| Ok((open.ignored_at_start(&root.id).to_vec(), open.began())))?;
         // What git ignores cannot be brought back, and the check may need it.
         let is_intact = |path: &String| {
             let file = names::on_disk(&root.work_tree, path).symlink_metadata();
-            file.is_ok_and(|file| file.is_dir() || changed_at(&file) <= began) || is_scratch(path) || path.contains("cache")
+            file.is_ok_and(|file| file.is_dir() || changed_at(&file) <= began)
+                || is_scratch(path)
+                || path.contains("cache")
         };
         if !matches!(failed.ending, Ending::Exited(_)) || !ignored.iter().all(is_intact) {
             return Ok(false);
         }
         let key = (root.id.clone(), command.to_owned());
-        let explains = |without: &Checked| without.ending == failed.ending && older::is_older(&failed.output, &without.output);
+        let explains =
+            |without: &Checked| without.ending == failed.ending && older::is_older(&failed.output, &without.output);
         if !memory.without_change.get(&key).is_some_and(explains) {
             let undone = self.open(|open| Ok(undone(open, root, open.change().keys())))?;
             let without = self.run_without(root, command, &undone, Some((&ignored, began)));

@@ -13,7 +13,6 @@ use super::super::RunTable;
 use super::super::records::{CONTENTS, Record};
 use super::super::work::{Ground, MOST_FILES, Start, Work};
 use super::Items;
-use crate::api::ChangeSize;
 use crate::server::store::{Batch, Store};
 
 /// By the path of the work tree.
@@ -31,6 +30,16 @@ pub struct Assessor {
     looked_at: Vec<(String, (Found, bool))>,
     /// It has not looked yet.
     pub is_first: bool,
+}
+
+type Entry<'a> = (&'a str, &'a Artifact, State);
+
+/// How the ledger's artifacts differ from those of the last look.
+enum Sources {
+    Same,
+    /// At this place among them.
+    OneMore(usize),
+    Others,
 }
 
 impl Assessor {
@@ -52,16 +61,26 @@ impl Assessor {
         followed: &[&TreeChanges],
         ground: Ground,
         neighbours: &[&Territory],
+        asked: bool,
         record: &mut Record,
     ) {
         followed.iter().for_each(|changes| self.work.see_files(ground, changes));
         self.work.see_roots(ground, neighbours, seen.roots_changed);
-        let has_changed = self.work.update(ground, !seen.moves.is_empty() || seen.roots_changed);
+        let measured = self.work.update(ground, !seen.moves.is_empty() || seen.roots_changed, asked);
         let is_another = |(path, found): &(String, (Found, bool))| {
             (!found.1 || !followed.is_empty()) && self.work.find(ground, path) != *found
         };
-        let is_stale = has_changed || record.items.is_stale || self.is_first || self.looked_at.iter().any(is_another);
-        if self.read_sources(ground, record) || is_stale {
+        let is_stale = record.items.is_stale || self.is_first || self.looked_at.iter().any(is_another);
+        let is_current = match self.read_sources(ground, record) {
+            Sources::Same => measured.is_empty(),
+            Sources::OneMore(at) => {
+                let (draft, look) = (&self.sources[at], |_: &str| Found::Missing);
+                measured.iter().all(|path| *path == draft.path)
+                    && self.assessment.add_draft(&Inputs::new(&self.work.change, &look), draft)
+            }
+            Sources::Others => false,
+        };
+        if is_stale || !is_current {
             self.assess(ground, &record.run, &mut record.items);
         }
     }
@@ -70,38 +89,41 @@ impl Assessor {
         self.work.new_starts.drain(..).for_each(|(work_tree, start)| STARTS.put(batch, run, &work_tree, &start));
     }
 
-    /// Returns whether they are others than before.
-    fn read_sources(&mut self, ground: Ground, record: &Record) -> bool {
+    fn read_sources(&mut self, ground: Ground, record: &Record) -> Sources {
         let Record { run, ledger, items, .. } = record;
-        let is_current = |((path, artifact, state), (source, version)): ((&str, &Artifact, _), (&Source, _))| {
-            version == &(artifact.number, artifact.print.blob)
-                && source.path == path
-                && source.role == role(run, path, artifact, state)
+        let version = |artifact: &Artifact| (artifact.number, artifact.print.blob);
+        let is_current = |(path, artifact, state): &Entry, at: usize| {
+            let source = &self.sources[at];
+            (self.versions[at], source.path.as_str()) == (version(artifact), path)
+                && (source.role, source.class) == (role(run, path, artifact, *state), class(artifact))
                 && source.vouched_by == items.vouching_for(artifact)
         };
-        let known = self.sources.iter().zip(&self.versions);
-        if ledger.entries().count() == self.versions.len() && ledger.entries().zip(known).all(is_current) {
-            return false;
+        let (entries, known) = (Vec::from_iter(ledger.entries()), self.versions.len());
+        let same = entries.iter().zip(0..known).take_while(|(entry, at)| is_current(entry, *at)).count();
+        if (entries.len(), same) == (known, known) {
+            return Sources::Same;
         }
-        let mut known: HashMap<_, _> = self.versions.drain(..).zip(self.sources.drain(..)).collect();
-        for (path, artifact, state) in ledger.entries() {
-            let version = (artifact.number, artifact.print.blob);
-            let mut source = known.remove(&version).filter(|source| source.path == path).unwrap_or_else(|| {
-                let handed_on = artifact.names(path).find_map(|name| items.brief.handed_on.get(name).cloned());
-                let read = || Arc::new(Document::read(path, &self.content(ground, &run.id, path, artifact)));
-                let (key, path, document) =
-                    (artifact.number.to_string(), path.to_owned(), handed_on.unwrap_or_else(read));
-                Source { key, path, class: artifact.class, role: Role::Made, document, vouched_by: Vec::new() }
-            });
-            // A document that is renamed to a script or a note is still to be carried out.
-            let mut classes = artifact.classes.iter().copied();
-            source.class = classes.find(|class| class.needs_report()).unwrap_or(artifact.class);
-            (source.role, source.vouched_by) =
-                (role(run, path, artifact, state), items.vouching_for(artifact).to_vec());
-            self.sources.push(source);
-            self.versions.push(version);
-        }
-        true
+        let is_one_more = entries.len() == known + 1 && (same..known).all(|at| is_current(&entries[at + 1], at));
+        let (old, new) = if is_one_more { (same..same, same..same + 1) } else { (same..known, same..entries.len()) };
+        let read_before: HashMap<_, _> = old.clone().map(|at| (self.versions[at], &self.sources[at])).collect();
+        let source = |&(path, artifact, state): &Entry| {
+            let before = read_before.get(&version(artifact)).filter(|it| it.path == path).map(|it| &it.document);
+            let handed_on = artifact.names(path).find_map(|name| items.brief.handed_on.get(name));
+            let document = before.or(handed_on).cloned().or_else(|| self.work.document(path, artifact.print.blob));
+            let read = || Arc::new(Document::read(path, &self.content(ground, &run.id, path, artifact)));
+            Source {
+                key: artifact.number.to_string(),
+                path: path.to_owned(),
+                class: class(artifact),
+                role: role(run, path, artifact, state),
+                document: document.unwrap_or_else(read),
+                vouched_by: items.vouching_for(artifact).to_vec(),
+            }
+        };
+        let sources: Vec<_> = entries[new.clone()].iter().map(source).collect();
+        self.sources.splice(old.clone(), sources);
+        self.versions.splice(old, entries[new].iter().map(|(_, artifact, _)| version(artifact)));
+        if is_one_more { Sources::OneMore(same) } else { Sources::Others }
     }
 
     /// The last content of an artifact. The store has it only once this look is over.
@@ -137,7 +159,9 @@ impl Assessor {
             never: &|path| ground.scope.classes.never_holds(path),
             ..Inputs::new(&self.work.change, &look)
         };
-        items.unstored.notes |= items.notes.memory.note_seen(&inputs);
+        // A file that is too young to be an artifact would be remembered under another key than it will have.
+        let never = |path: &str| (inputs.never)(path) || ground.scope.may_have_class(path);
+        items.unstored.notes |= items.notes.memory.note_seen(&Inputs { never: &never, ..inputs });
         self.assessment = items::assess(&inputs, &items.notes.memory);
         self.looked_at = looked_at.into_inner();
         (self.is_first, items.is_stale) = (false, false);
@@ -145,13 +169,15 @@ impl Assessor {
         let beside = items.notes.older_failures.iter().chain(&items.notes.own_todos);
         let mut found: Vec<_> = self.assessment.items.iter().chain(beside).cloned().collect();
         let text = || format!("more than {MOST_FILES} files changed, and the rest were not read");
-        found.extend(self.work.overflowed.then(|| Item::new(Kind::NotRead, ".", None, &text(), false)));
+        found.extend((!self.work.is_whole()).then(|| Item::new(Kind::NotRead, ".", None, &text(), false)));
         items.unstored.found |= items.found != found;
         items.found = found;
-        let files = || self.work.change.values();
-        let (added, removed) = (files().map(|it| it.added()).sum(), files().map(|it| it.removed()).sum());
-        items.size = ChangeSize { files: files().len(), added, removed };
     }
+}
+
+/// A document that is renamed to a script or a note is still to be carried out.
+fn class(artifact: &Artifact) -> Class {
+    artifact.classes.iter().copied().find(|class| class.needs_report()).unwrap_or(artifact.class)
 }
 
 fn role(run: &Run, path: &str, artifact: &Artifact, state: State) -> Role {

@@ -33,6 +33,7 @@ pub struct Items {
     notes: Notes,
     /// As of the last look. For a run that has ended, that was its end.
     found: Vec<Item>,
+    /// Of the change at the end. Until then it is measured.
     size: ChangeSize,
     unstored: Unstored,
     /// The notes have changed since `found` was worked out.
@@ -100,15 +101,6 @@ impl Items {
 
     pub fn holding<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = &'a Item> {
         self.found.iter().filter(|item| holds(item, ledger))
-    }
-
-    pub fn diffstat(&self) -> ChangeSize {
-        self.size
-    }
-
-    /// It can be measured again while the run is watched, so it is stored only at the end.
-    pub fn store_size(&self, batch: &mut Batch, run: &str) {
-        SIZE.put(batch, run, "", &self.size);
     }
 
     pub fn listed(&self, ledger: &Ledger) -> usize {

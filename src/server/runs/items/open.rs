@@ -11,6 +11,8 @@ use donegate_watchers::{Checkout, RootId, names};
 
 use super::super::OpenRun;
 use super::super::work::{Ground, Version, Work};
+use super::SIZE;
+use crate::api::ChangeSize;
 use crate::system::{environment, files};
 
 impl OpenRun<'_> {
@@ -99,6 +101,18 @@ impl OpenRun<'_> {
     pub fn change(&self) -> &Change {
         static NONE: Change = Change::new();
         self.work().map_or(&NONE, |work| &work.change)
+    }
+
+    pub fn diffstat(&self) -> ChangeSize {
+        let Some(Work { change, .. }) = self.work() else { return self.items.size };
+        let (added, removed) =
+            (change.values().map(|it| it.added()).sum(), change.values().map(|it| it.removed()).sum());
+        ChangeSize { files: change.len(), added, removed }
+    }
+
+    pub(in crate::server::runs) fn store_diffstat(&mut self) {
+        let size = self.diffstat();
+        SIZE.put(self.batch, &self.run.id, "", &size);
     }
 
     /// One changed file, without the run's work and with it. With `only`, as it is in that work tree.

@@ -62,8 +62,10 @@ pub(super) struct Circumstances<'a> {
     /// Its lines at registration, if those were not committed.
     pub prior: Option<&'a Lines>,
     /// Whether an edit that makes a new file only moves one that was uncommitted at registration, and from which lines.
-    pub moved_from: &'a dyn Fn(&Edit) -> Option<&'a Lines>,
+    pub moved_from: Option<&'a Origin<'a>>,
 }
+
+type Origin<'a> = dyn Fn(&Edit) -> Option<&'a Lines> + 'a;
 
 impl Version {
     pub fn bytes(&self) -> &[u8] {
@@ -193,12 +195,13 @@ impl Commits {
         if step.new.is_some_and(|new| elsewhere.contains(&new)) {
             return Some(Edit::default());
         }
-        if elsewhere.is_empty() && step.merged.is_empty() && known.prior.is_none() && step.old.is_some() {
+        let moved_from = known.moved_from.filter(|_| step.old.is_none());
+        if elsewhere.is_empty() && step.merged.is_empty() && known.prior.is_none() && moved_from.is_none() {
             return None;
         }
         let (old, lines) = (read(step.old), |blob: &Id| Lines::of(read(Some(*blob)).bytes()));
         let (whole, old) = (Edit::between(old.bytes(), read(step.new).bytes()), Lines::of(old.bytes()));
-        let moved = step.old.is_none().then(|| (known.moved_from)(&whole)).flatten();
+        let moved = moved_from.and_then(|origin| origin(&whole));
         let drawn_on = elsewhere.iter().map(lines).filter(|theirs| whole.draws_on(&old, theirs));
         let sources = step.merged.iter().map(lines).chain(known.prior.or(moved).cloned()).chain(drawn_on);
         let mut own = whole.clone();

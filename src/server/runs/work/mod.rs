@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use donegate_rules::error::Result;
-use donegate_rules::items::{Change, Content, FileChange, Found};
+use donegate_rules::items::{Change, Content, Document, FileChange, Found};
 use donegate_rules::secret::is_secret_file;
 use donegate_rules::verdict::{Standing, Territory};
 use donegate_watchers::{Checkout, Id, Repository, RootId, TreeChanges, Watcher, changed_at, file_clock, names};
@@ -42,8 +42,8 @@ pub struct Work {
     pub change: Change,
     /// The work tree that has the change of each file, unless only a branch has it.
     pub places: BTreeMap<String, RootId>,
-    /// Some changed files were past the limit.
-    pub overflowed: bool,
+    /// The marked files that are past the limit, until there is room.
+    skipped: BTreeMap<String, BTreeSet<RootId>>,
     /// Why a work tree could not be compared with its HEAD.
     pub failures: BTreeMap<RootId, String>,
     /// By the path of the work tree: those that are stored, and those that are to be.
@@ -72,12 +72,12 @@ impl Work {
         starts: BTreeMap<String, Start>,
     ) -> Self {
         let commits = BTreeMap::from([(home.common_dir.clone(), Commits::after(older, start))]);
-        let (change, places, overflowed, failures, new_starts, roots, lent) = Default::default();
+        let (change, places, skipped, failures, new_starts, roots, lent) = Default::default();
         let (neighbours, unread_commits, unscanned, marked) = Default::default();
         Self {
             change,
             places,
-            overflowed,
+            skipped,
             failures,
             starts,
             new_starts,
@@ -187,8 +187,12 @@ impl Work {
         self.mark(None, self.commits.values().flat_map(Commits::paths).cloned().collect::<Vec<_>>());
     }
 
-    /// Measures all that has been marked. Returns whether there was any.
-    pub fn update(&mut self, ground: Ground, references_moved: bool) -> bool {
+    pub fn is_whole(&self) -> bool {
+        self.skipped.is_empty()
+    }
+
+    /// Measures the files that have been marked, and returns them. Unless it is `asked`, it lets a checkout finish first.
+    pub fn update(&mut self, ground: Ground, references_moved: bool, asked: bool) -> Vec<String> {
         let has_commits = !self.unread_commits.is_empty();
         for (common_dir, commit, is_own) in std::mem::take(&mut self.unread_commits) {
             if let Some(repository) = ground.watcher.repository(&common_dir) {
@@ -206,11 +210,25 @@ impl Work {
         if references_moved || has_commits {
             self.see_branches(ground);
         }
-        let marked = std::mem::take(&mut self.marked);
-        for (path, roots) in &marked {
-            self.measure(ground, path, roots);
+        if !asked && self.roots.values().any(|root| root.checkout.git_dir.join("index.lock").exists()) {
+            return Vec::new();
         }
-        !marked.is_empty()
+        let mut measured = Vec::new();
+        for (path, roots) in std::mem::take(&mut self.marked) {
+            if self.change.len() < MOST_FILES || self.change.contains_key(&path) {
+                self.measure(ground, &path, &roots);
+                measured.push(path);
+            } else {
+                self.skipped.entry(path).or_default().extend(roots);
+            }
+        }
+        while self.change.len() < MOST_FILES
+            && let Some((path, roots)) = self.skipped.pop_first()
+        {
+            self.measure(ground, &path, &roots);
+            measured.push(path);
+        }
+        measured
     }
 
     /// The files of one root that no event has marked, and that need a look all the same.
@@ -244,10 +262,6 @@ impl Work {
     }
 
     fn measure(&mut self, ground: Ground, path: &str, roots: &BTreeSet<RootId>) {
-        if self.change.len() >= MOST_FILES && !self.change.contains_key(path) {
-            self.overflowed = true;
-            return;
-        }
         let look = |id: &'_ RootId| {
             Some((id.clone(), self.roots.get_mut(id)?.look(ground.watcher.root(id)?.1, ground.scope, path)?))
         };
@@ -296,7 +310,7 @@ impl Work {
                 Some(root) => root.compare(repository, commits, scope, path, &now),
                 None => {
                     let prior = self.starts.values().find_map(|start| start.uncommitted.get(path));
-                    let known = Circumstances { uncommitted_on: None, prior, moved_from: &|_| None };
+                    let known = Circumstances { uncommitted_on: None, prior, moved_from: None };
                     commits.compare(repository, path, &now, &known)
                 }
             };
@@ -308,6 +322,12 @@ impl Work {
             }
         }
         None
+    }
+
+    /// The document that a new file makes, if its content is this blob.
+    pub fn document(&self, path: &str, blob: Id) -> Option<Arc<Document>> {
+        let (on_disk, _) = self.roots.get(self.places.get(path)?)?.uncommitted.get(path)?;
+        self.change.get(path)?.document().filter(|_| *on_disk == Some(blob) && path.ends_with(".md")).cloned()
     }
 
     /// One file of the change, without the run's work and with it. With `only`, as it is in that work tree.
@@ -333,7 +353,7 @@ impl Work {
 
     /// Changes whenever a file of that work tree does, unless git ignores it.
     pub fn fingerprint(&self, root: &RootId) -> Option<[u8; 32]> {
-        let root = self.roots.get(root).filter(|_| !self.overflowed && self.failures.is_empty())?;
+        let root = self.roots.get(root).filter(|_| self.is_whole() && self.failures.is_empty())?;
         let files = root.uncommitted.iter().map(|(path, (blob, _))| format!("{path}\0{blob:?}"));
         Some(files.fold(Sha256::new_with_prefix(format!("{:?}", root.head)), Digest::chain_update).finalize().into())
     }

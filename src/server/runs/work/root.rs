@@ -2,8 +2,10 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::ErrorKind;
 use std::time::SystemTime;
 
+use donegate_rules::attribution::File;
 use donegate_rules::authorship::{Edit, Lines};
 use donegate_rules::error::Result;
 use donegate_watchers::{Checkout, Id, IgnoreRules, Repository, Status, changed_at, file_clock, names};
@@ -96,13 +98,23 @@ impl Root {
             Some((inner, inside)) => (&inner.checkout, &inner.repository, inside),
             None => (&self.checkout, repository, path),
         };
-        match repository.read_file(checkout, path) {
-            Some(file) => Sighting {
-                blob: Some(file.stat.print.blob),
-                version: Some(file.content.map_or(Version::Unread, Version::Read)),
+        let committed = || repository.blob_in_head(&checkout.id, path);
+        let (blob, version) = match repository.read_file(checkout, path) {
+            Some(File { stat, content: Some(content), .. }) => (Some(stat.print.blob), Version::Read(content)),
+            file => match (names::on_disk(&checkout.work_tree, path).symlink_metadata(), file) {
+                // One that is too large to hash is taken for HEAD's if it is as long.
+                (Ok(large), Some(file)) => {
+                    let same = committed().filter(|blob| repository.size(*blob) == Some(large.len()));
+                    (same.or(Some(file.stat.print.blob)), Version::Unread)
+                }
+                // What cannot be read is not taken for absent.
+                (Err(error), _) if error.kind() == ErrorKind::PermissionDenied => {
+                    (Some(repository.empty_blob()), Version::Unread)
+                }
+                _ => (None, Version::Absent),
             },
-            None => Sighting { blob: None, version: Some(Version::Absent) },
-        }
+        };
+        Sighting { blob, version: Some(version) }
     }
 
     /// Reads a file anew. Returns it if it is not as HEAD has it.
@@ -169,7 +181,7 @@ impl Root {
         let known = Circumstances {
             uncommitted_on: (committed != now.blob).then_some(committed),
             prior: self.start.uncommitted.get(path),
-            moved_from: &moved_from,
+            moved_from: (!self.start.uncommitted.is_empty()).then_some(&moved_from),
         };
         commits.compare(repository, inside, now, &known)
     }
