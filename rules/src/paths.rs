@@ -137,13 +137,16 @@ pub fn could_be_plan(path: &str) -> bool {
     // A feature may well be called `add-templates`, so only the end of a name says what the file is.
     let last = words(stem(path)).filter(|word| !word.is_empty()).last().unwrap_or_default();
     let is_among_plans = folders(path).any(|it| it == "plans" || it.starts_with("implementation"));
+    // In `specs/skills/tasks.md` the folder is named after the feature.
+    let is_a_feature =
+        |at: usize| at > 0 && folders(path).nth(at - 1).is_some_and(|it| it == "specs" || it == "changes");
+    let is_no_place = |(at, it): (usize, &str)| {
+        let is_named_so = is_in(&NO_PLANS, it.trim_start_matches(['.', '_'])) || is_in(&TEST_FOLDERS[..2], it);
+        (is_named_so || it.ends_with("_TEMPLATE")) && !is_a_feature(at)
+    };
     is_markdown(path)
         && !is_foreign(path)
-        && !folders(path).any(|it| {
-            is_in(&NO_PLANS, it.trim_start_matches(['.', '_']))
-                || it.ends_with("_TEMPLATE")
-                || is_in(&TEST_FOLDERS[..2], it)
-        })
+        && !folders(path).enumerate().any(is_no_place)
         && !["template", "roadmap", "backlog"].contains(&last.as_str())
         && !is_in(&NEVER_PLANS, stem(path))
         && (is_among_plans || !(is_in(&NO_PLANS, &last) || is_in(&NEVER_PLANS, &last)))

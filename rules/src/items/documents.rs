@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::features::{Feature, Member, has_a_fixed_name};
+use super::file::FileChange;
 use super::inputs::{Found, Role};
 use super::item::{self, Item, Kind};
 use super::memory::{Memory, PlanMemory};
-use super::planned::{self, Fate, Planned};
+use super::planned::{self, Fate, Planned, Spare};
 use super::report::{Report, Reports};
 use super::tree::{Located, Tree};
 use super::vouch::{Pool, REQUIRED_LINES};
@@ -51,7 +52,10 @@ struct Plan<'a> {
     key: &'a str,
     path: &'a str,
     role: Role,
+    is_a_design: bool,
     files: Vec<Planned<'a>>,
+    /// A file would hold, but for what the project or the operator has said.
+    is_excused: bool,
 }
 
 struct Judge<'a, 'b> {
@@ -126,12 +130,15 @@ impl<'a> Judge<'a, '_> {
 
     /// Where a feature has a list of tasks, its design only explains them.
     fn plans(&self, feature: &'a Feature<'a>) -> Vec<Plan<'a>> {
+        let is_the_list = |member: &Member<'_>| {
+            let outline = &member.document.outline;
+            let is_a_plan = outline.calls_itself_a_plan || paths::may_be_plan(member.path);
+            outline.has_steps
+                && if has_a_fixed_name(member.path) { paths::stem(member.path) == "tasks" } else { is_a_plan }
+        };
         let rank = |member: &Member<'_>| {
             let outline = &member.document.outline;
-            let is_the_list =
-                paths::stem(member.path) == "tasks" || !has_a_fixed_name(member.path) && outline.calls_itself_a_plan;
-            (member.is_plan && !outline.promises.is_empty())
-                .then_some((outline.has_steps && is_the_list, outline.has_steps))
+            (member.is_plan && !outline.promises.is_empty()).then(|| (is_the_list(member), outline.has_steps))
         };
         let best = feature.members.iter().map(rank).max().flatten();
         let counts = |it: &&Member<'_>| {
@@ -140,7 +147,8 @@ impl<'a> Judge<'a, '_> {
         let plan = |member: &'a Member<'a>| {
             let files =
                 planned::read(self.tree, member.path, &member.document.outline.promises, self.listed(&member.key));
-            Plan { key: &member.key, path: member.path, role: member.role, files }
+            let is_a_design = !is_the_list(member);
+            Plan { key: &member.key, path: member.path, role: member.role, is_a_design, files, is_excused: false }
         };
         feature.members.iter().filter(counts).map(plan).collect()
     }
@@ -168,12 +176,14 @@ impl<'a> Judge<'a, '_> {
                 file.fate = Fate::Elsewhere(other);
             }
         }
-        // Tests that were planned in one file are often written in another.
-        let has_spare = |path: &str| {
-            let mut spare = self.tree.change.iter().filter(|(other, _)| !used.contains(other.as_str()));
-            paths::is_test(path) && spare.any(|(_, file)| !file.new_tests.is_empty())
+        let is_spare = |(path, file): &(&str, &FileChange)| {
+            let is_a_new_document = paths::is_markdown(path) && !file.existed;
+            !used.contains(path) && !file.is_foreign && !file.real_added.is_empty() && !is_a_new_document
         };
-        planned::weigh(&mut plan.files, has_spare);
+        if plan.files.iter().any(|file| file.fate.is_unmet()) {
+            let files = self.tree.change.iter().map(|(path, file)| (path.as_str(), &**file)).filter(is_spare).collect();
+            planned::weigh(&mut plan.files, &Spare { files }, plan.is_a_design);
+        }
         let is_spared = match plan.role {
             Role::Declared => true,
             Role::Prompted => !plan.files.iter().any(|file| file.fate.is_met()),
@@ -183,6 +193,7 @@ impl<'a> Judge<'a, '_> {
         {
             let mut item = planned_item(plan.key, plan.path, file, file.holds && !is_spared);
             item.holds = (self.holds)(&item);
+            plan.is_excused |= file.holds && !item.holds;
             file.holds = item.holds;
             if item.holds {
                 let entry =
@@ -214,10 +225,10 @@ impl<'a> Judge<'a, '_> {
         let built = files()
             .filter_map(|it| if let Fate::Met(file) | Fate::Elsewhere(file) = it.1.fate { Some(file) } else { None });
         let built: BTreeSet<_> = built.collect();
-        match built.is_empty() {
-            false => Some(Verdict::Built { files: built.into_iter().map(str::to_owned).collect(), by_report: false }),
-            // What it asks for is listed or deferred.
-            true => files().any(|it| it.1.fate.is_unmet() && !it.1.main().is_optional).then_some(Verdict::Spared),
+        match () {
+            () if plans.iter().any(|plan| plan.is_excused) => Some(Verdict::Spared),
+            () if built.is_empty() => None,
+            () => Some(Verdict::Built { files: built.into_iter().map(str::to_owned).collect(), by_report: false }),
         }
     }
 
@@ -306,8 +317,9 @@ impl<'a> Judge<'a, '_> {
         for member in &feature.members {
             let has_items = self.findings.held.contains_key(&member.key);
             let is_spared = match (member.role, verdict) {
-                (Role::Declared, _) | (Role::Prompted, Verdict::NamesNoFiles { .. }) => true,
+                (Role::Declared, _) => true,
                 (_, Verdict::Built { .. }) => !member.must_be_built && !member.is_plan,
+                (Role::Prompted, _) => !has_items,
                 _ => !member.must_be_built && !has_items,
             };
             self.findings
@@ -355,7 +367,8 @@ impl<'a> Judge<'a, '_> {
             let mut files = planned::read(self.tree, &earlier.path, &[], &earlier.listed);
             // It may live on under another name.
             files.retain(|file| !open.contains(file.path));
-            let mut plan = Plan { key, path: &earlier.path, role: Role::Made, files };
+            let mut plan =
+                Plan { key, path: &earlier.path, role: Role::Made, is_a_design: false, files, is_excused: false };
             let report = self.reports.on([plan.path].into_iter());
             self.weigh(&mut plan, report.as_ref(), &mut BTreeSet::new());
             let known = earlier.listed.iter().map(|it| it.path.as_str()).chain(open.iter().map(String::as_str));

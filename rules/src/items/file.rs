@@ -9,8 +9,8 @@ use crate::git::Id;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::code::loose_ends::{self, Found, Reading, What};
 use super::code::test_cases::{self, TestCase};
+use super::code::{Found, Reading, What, loose_ends};
 use super::code::{Source, commands, defined_name, diff, hash, identifiers, parent_classes};
 use super::document::{self, Document, LARGEST_FILE};
 use super::item::Kind;
@@ -70,7 +70,8 @@ pub(super) struct Names {
     pub used: Vec<u32>,
     pub defined: Vec<u32>,
     pub undefined: Vec<u32>,
-    pub extended: Vec<u32>,
+    /// Each method of a class, joined with each of its parents.
+    pub inherited: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -368,9 +369,28 @@ impl Names {
             used: sorted(added().flat_map(identifiers).map(hash)),
             defined: sorted(added().filter_map(defined_name).map(hash)),
             undefined: sorted(removed.filter_map(defined_name).map(hash)),
-            extended: sorted((0..is_added.len()).flat_map(|at| parent_classes(new.code(at))).map(hash)),
+            inherited: sorted(inherited(new)),
         }
     }
+}
+
+fn inherited(side: &Side<'_>) -> impl Iterator<Item = u32> {
+    let mut parents = Vec::new();
+    (0..side.coded.len()).map(|at| side.code(at)).flat_map(move |code| {
+        if code.contains("class ") {
+            parents = parent_classes(code).map(hash).collect();
+        } else if let Some(module) = code.strip_prefix("include ") {
+            parents.extend(identifiers(module).map(hash));
+        }
+        let method = (!parents.is_empty()).then(|| defined_name(code)).flatten().map(hash);
+        method
+            .map(|method| parents.iter().map(|parent| method_of(*parent, method)).collect::<Vec<_>>())
+            .unwrap_or_default()
+    })
+}
+
+pub(super) fn method_of(class: u32, method: u32) -> u32 {
+    class.rotate_left(13) ^ method
 }
 
 fn text<'a>(path: &str, content: Content<'a>) -> Result<std::borrow::Cow<'a, str>, &'static str> {
@@ -406,7 +426,8 @@ fn kind(what: What) -> Kind {
 }
 
 fn key(found: &Found<'_>) -> u32 {
-    hash(&format!("{}{}{}", kind(found.what), found.what == What::Focus, found.name))
+    let class = if found.what == What::Stub { found.class } else { "" };
+    hash(&format!("{}{}{class}.{}", kind(found.what), found.what == What::Focus, found.name))
 }
 
 fn is_reworded(old: &str, new: &str) -> bool {

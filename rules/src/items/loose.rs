@@ -1,9 +1,9 @@
 //! The loose ends of a change, and whether those that a claim has listed were tied up.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::code::diff;
-use super::file::{FileChange, LooseEnd};
+use super::file::{FileChange, LooseEnd, method_of};
 use super::inputs::{Found, Inputs};
 use super::item::{self, Item, Kind};
 use super::memory::{ListedEnd, Memory};
@@ -40,7 +40,7 @@ fn has(sorted: &[u32], hash: u32) -> bool {
 /// A method that a subclass fills in is abstract, whatever its language lets it say.
 fn is_overridden(inputs: &Inputs<'_>, end: &LooseEnd) -> bool {
     let (Some(class), Some(name)) = (end.class, end.name) else { return false };
-    inputs.change.values().any(|file| has(&file.names.extended, class) && has(&file.names.defined, name))
+    inputs.change.values().any(|file| has(&file.names.inherited, method_of(class, name)))
 }
 
 pub fn items(
@@ -64,11 +64,7 @@ pub fn items(
             continue;
         }
         let then = memory.snapshots.get(&listed.snapshot).map_or(&[][..], Vec::as_slice);
-        let file = tree
-            .change
-            .get(tree.successor(&listed.path).unwrap_or(&listed.path))
-            .map(|it| &**it)
-            .filter(|it| it.exists);
+        let (path, file) = whereabouts(tree, listed, then);
         let lack = match listed.end.kind {
             _ if is_overridden(inputs, &listed.end) => None,
             Kind::SkippedTest => lack_of_test(tree, listed, file),
@@ -76,7 +72,7 @@ pub fn items(
                 let plain = |lines: &[u32]| lines.iter().map(|line| line & !1).collect::<Vec<_>>();
                 let now = file.map_or(&[][..], |file| &file.code);
                 let matching = matchings
-                    .entry((&listed.snapshot, &listed.path))
+                    .entry((&listed.snapshot, path))
                     .or_insert_with(|| diff::matching(&plain(then), &plain(now)));
                 lack_of_code(tree, listed, [then, now], matching)
             }
@@ -87,6 +83,27 @@ pub fn items(
         }));
     }
     items
+}
+
+/// The file that the code around a loose end is in now: its own, or the one that its function or most of its lines went to.
+fn whereabouts<'a>(tree: &Tree<'a>, listed: &'a ListedEnd, then: &[u32]) -> (&'a str, Option<&'a FileChange>) {
+    let files = || tree.change.iter().filter(|(_, file)| file.exists).map(|(path, file)| (path.as_str(), &**file));
+    let own = tree.change.get(&listed.path).filter(|file| file.exists).map(|file| (listed.path.as_str(), &**file));
+    let first = then.get(listed.end.place.start as usize).map(|line| line | 1);
+    let has_the_place = |(_, file): &(&str, &FileChange)| file.code.iter().any(|line| Some(line | 1) == first);
+    let defines = |(_, file): &(&str, &FileChange)| listed.end.name.is_some_and(|name| has(&file.names.defined, name));
+    let renamed = || {
+        let lines: HashSet<_> = then.iter().map(|line| line | 1).collect();
+        files().find(|(_, file)| {
+            !file.existed && file.code.iter().filter(|line| lines.contains(&(*line | 1))).count() * 2 > then.len()
+        })
+    };
+    let found = own
+        .filter(|it| has_the_place(it) || defines(it))
+        .or_else(|| files().filter(defines).find(has_the_place))
+        .or(own)
+        .or_else(renamed);
+    found.map_or((&listed.path, None), |(path, file)| (path, Some(file)))
 }
 
 fn lack_of_test(tree: &Tree<'_>, listed: &ListedEnd, file: Option<&FileChange>) -> Option<&'static str> {

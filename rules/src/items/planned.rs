@@ -5,7 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use donegate_watchers::names;
+
 use super::features::has_a_fixed_name;
+use super::file::FileChange;
 use super::inputs::Found;
 use super::tree::{Located, Tree};
 use crate::paths;
@@ -27,6 +30,8 @@ pub enum Fate<'a> {
     Elsewhere(&'a str),
     Missing,
     Hollow,
+    /// An older file, in which only comments or spacing changed.
+    Reworded,
     Untouched,
     StillThere,
     /// Its lines all vouch for this other document.
@@ -64,7 +69,7 @@ impl<'a> Planned<'a> {
         let promise = self.main();
         let fate = match self.fate {
             Fate::Missing => "which does not exist".into(),
-            Fate::Hollow => "in which the change has no real line".into(),
+            Fate::Hollow | Fate::Reworded => "in which the change has no real line".into(),
             Fate::StillThere => "which is still there".into(),
             Fate::Taken(other) => format!("whose changed lines already vouch for {other}"),
             Fate::Elsewhere(file) => format!("and `{file}` took its place"),
@@ -127,9 +132,9 @@ pub fn fate<'a>(tree: &Tree<'a>, document: &str, path: &str, promises: &[&Promis
     match tree.locate(document, path) {
         Located::Changed(at, file) if is_removal && !file.exists => Fate::Met(at),
         Located::Changed(..) | Located::Unchanged(Found::Missing) if is_removal && is_creation => Fate::Moot,
-        // It may have been rewritten in place, or moved with a shim left behind.
+        // Most of it may be gone, with a shim left behind.
         Located::Changed(at, file) if is_removal => {
-            if file.real_added.is_empty() && file.real_removed.len() < file.code.len() {
+            if file.real_removed.len() < file.code.len() {
                 Fate::StillThere
             } else {
                 Fate::Met(at)
@@ -152,7 +157,11 @@ pub fn fate<'a>(tree: &Tree<'a>, document: &str, path: &str, promises: &[&Promis
             let removes_tests = !file.removed_tests.is_empty() && any(|it| it.removes_something);
             let is_met =
                 file.real() > 0 || file.is_opaque || (may_be_empty && !file.existed) || is_wording || removes_tests;
-            if is_met { Fate::Met(at) } else { Fate::Hollow }
+            match () {
+                () if is_met => Fate::Met(at),
+                () if file.existed && file.loose_ends.is_empty() => Fate::Reworded,
+                () => Fate::Hollow,
+            }
         }
         Located::Unchanged(Found::File) if is_removal => Fate::StillThere,
         Located::Unchanged(Found::File) => Fate::Untouched,
@@ -188,28 +197,61 @@ pub fn find_namesakes<'a>(tree: &Tree<'a>, files: &mut [Planned<'a>], used: &mut
     }
 }
 
-/// Decides which of the unmet files hold. `has_spare` says whether the change has a file like one, that no plan names.
-pub fn weigh(files: &mut [Planned<'_>], has_spare: impl Fn(&str) -> bool) {
+/// What the change has beside the files that plans name, which is where planned work may have gone.
+pub struct Spare<'a> {
+    pub files: Vec<(&'a str, &'a FileChange)>,
+}
+
+impl Spare<'_> {
+    /// Tests are often written in another file than the one that was planned, and a module under another name.
+    fn has_one_like(&self, path: &str) -> bool {
+        let sort = |path| (names::split(path).0, str::rsplit(path, '.').next());
+        self.files.iter().any(|(other, file)| match paths::is_test(path) {
+            true => !file.new_tests.is_empty(),
+            false => !file.existed && !paths::is_test(other) && sort(other) == sort(path),
+        })
+    }
+}
+
+/// Decides which of the unmet files hold. A design, unlike a list of tasks, is not kept up as the work goes on.
+pub fn weigh(files: &mut [Planned<'_>], spare: &Spare<'_>, is_a_design: bool) {
     let asked: Vec<_> = files.iter().filter(|file| file.is_asked_for()).collect();
     let (all, met) = (asked.len(), asked.iter().filter(|file| file.fate.is_met()).count());
-    let is_nearly_whole = met * 5 >= all * 4;
+    let has_met = |part: usize, of: usize| met * of >= all * part;
     // A task is worked on, and a step, if any of its files is.
     let promises = || files.iter().filter(|file| file.fate.is_met()).flat_map(|file| &file.promises);
     let worked_tasks: BTreeSet<_> = promises().filter_map(|it| it.task.clone()).collect();
     let worked_steps: BTreeSet<_> = promises().map(|it| it.line).collect();
+    // The work has outgrown the plan, and so may have made a planned file needless.
+    let has_outgrown = spare.files.len() >= 3 * (all - met);
     for file in files.iter_mut().filter(|file| file.is_asked_for() && file.fate.is_unmet()) {
-        let is_never_made = matches!(file.fate, Fate::Missing | Fate::Hollow)
-            && !(is_nearly_whole && file.fate == Fate::Missing && has_spare(file.path));
-        let shows = |promise: &&Promise| {
-            let is_task_dropped = promise.task.as_ref().is_some_and(|task| !worked_tasks.contains(task));
-            let is_step_dropped = !promise.is_listed && !worked_steps.contains(&promise.line);
-            (promise.action == Action::Create && is_never_made)
+        let is_never_made = matches!(file.fate, Fate::Missing | Fate::Hollow);
+        let is_left_open = |promise: &Promise| promise.is_left_open && !worked_steps.contains(&promise.line);
+        let is_dropped = |promise: &Promise| {
+            (promise.action == Action::Create || promise.is_listed) && is_never_made
                 || (promise.action == Action::Remove && file.fate == Fate::StillThere)
-                || (promise.is_left_open && !worked_steps.contains(&promise.line))
-                || (is_task_dropped && (promise.is_listed || !is_nearly_whole))
-                || (is_step_dropped && met * 2 <= all)
-                || (promise.is_listed && is_never_made && !is_nearly_whole)
+                || promise.task.as_ref().is_some_and(|task| !worked_tasks.contains(task))
+                || (!promise.is_listed && !worked_steps.contains(&promise.line) && met * 2 <= all)
         };
-        file.holds = file.is_struck || met * 2 < all || file.promises.iter().filter(|it| !it.is_optional).any(shows);
+        let is_explained = |promise: &Promise| {
+            let is_only_a_step = promise.action == Action::Change && !promise.is_listed;
+            let may_be_needless = (promise.is_ticked || is_a_design) && has_outgrown;
+            match file.fate {
+                Fate::Reworded => has_met(3, 4),
+                Fate::Missing => {
+                    has_met(4, 5)
+                        && (may_be_needless
+                            || spare.has_one_like(file.path)
+                            || is_only_a_step && !spare.files.is_empty())
+                }
+                Fate::Untouched => {
+                    (has_met(2, 3) && may_be_needless) || (has_met(4, 5) && is_only_a_step && !spare.files.is_empty())
+                }
+                _ => false,
+            }
+        };
+        let shows = |promise: &Promise| is_left_open(promise) || (is_dropped(promise) && !is_explained(promise));
+        file.holds =
+            file.is_struck || !has_met(1, 2) || file.promises.iter().filter(|it| !it.is_optional).any(|it| shows(it));
     }
 }

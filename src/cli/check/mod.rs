@@ -78,7 +78,7 @@ impl Args {
                 given: &given,
                 declared: &declared,
                 drafts: self.drafts,
-                listed_kinds: &[],
+                listed_kinds: &settings.items.listed,
                 is_enabled: settings.gate().enabled,
                 deferred,
             };

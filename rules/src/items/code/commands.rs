@@ -1,7 +1,7 @@
 //! Tests that are taken out of the command that runs them.
 
 use super::diff::Matching;
-use super::source::Source;
+use super::source::{Source, identifiers};
 use crate::paths::is_test;
 
 const FILES: &str = "Makefile GNUmakefile makefile Justfile justfile Taskfile.yml package.json pyproject.toml pytest.ini \
@@ -55,6 +55,24 @@ fn tests_named(code: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// A flag leaves out the one word after it, and a setting all that it lists.
+fn excluded(code: &str, is_in_a_list: bool) -> Vec<&str> {
+    let mut names = Vec::from_iter(tests_named(code).filter(|_| is_in_a_list));
+    for (at, sign) in EXCLUSIONS.iter().flat_map(|sign| code.match_indices(sign)) {
+        let rest = &code[at + sign.len()..];
+        match () {
+            // Here a test's name need not look like one.
+            () if sign == "-skip" || sign.ends_with("not ") => names.extend(identifiers(rest).next()),
+            () if sign.starts_with('-') => {
+                names.extend(rest.split([' ', '=']).find(|it| !it.is_empty()).into_iter().flat_map(tests_named))
+            }
+            () if !code[..at].ends_with('-') => names.extend(tests_named(rest)),
+            () => {}
+        }
+    }
+    names
+}
+
 /// What no longer runs, with a line of the new file. An empty name is the whole suite. `old` and `new` are the
 /// lines that `matching` is of.
 pub fn taken_out<'a>(
@@ -73,11 +91,10 @@ pub fn taken_out<'a>(
         let opens_a_list = |line: &&str| line.ends_with(['[', '\\', '=']);
         let mut above =
             now.lines[at.saturating_sub(10)..at].iter().rev().map(|line| line.code).take_while(|it| !it.contains(']'));
-        let start = excludes(code).or_else(|| above.find(opens_a_list).and_then(excludes).map(|_| 0));
-        let Some(rest) = start.map(|start| &code[start..]) else { continue };
-        // After `--skip` and `not`, a test's name need not look like one.
-        let plain = ["-skip", "not "].iter().find_map(|it| super::identifiers(rest.split_once(it)?.1).next());
-        found.extend(tests_named(rest).chain(plain).filter(|name| !was_excluded(name)).map(|name| (name, Some(at))));
+        let is_in_a_list = above.find(opens_a_list).and_then(excludes).is_some();
+        found.extend(
+            excluded(code, is_in_a_list).into_iter().filter(|name| !was_excluded(name)).map(|name| (name, Some(at))),
+        );
     }
     let runs = |code: &str| RUNNERS.iter().any(|it| code.contains(it));
     let has = |name: &str| now.lines.iter().any(|line| line.code.contains(name));

@@ -61,7 +61,7 @@ const TRIPLE: &[Quote] = &[quote("\"\"\"", true), quote("'''", true), quote("\""
 const DOUBLE: &[Quote] = &[quote("\"\"\"", true), quote("\"", false)];
 
 const C: Language = Language {
-    names: "c h cc cpp cxx hpp hh m mm kt kts scala swift dart groovy gradle zig sol proto v cu glsl",
+    names: "c h cc cpp cxx hpp hh m mm kt kts scala swift dart groovy gradle zig sol proto v sv cu glsl hlsl wgsl d gleam hx odin prisma thrift",
     line_comments: &["//"],
     block_comments: &[("/*", "*/")],
     quotes: &[raw("R\"(", ")\""), quote("\"\"\"", true), quote("\"", false), quote("'", false)],
@@ -71,7 +71,7 @@ const C: Language = Language {
     is_program: true,
 };
 const HASH: Language = Language {
-    names: "pl pm r jl ex exs nim cr gd ps1 tcl awk fish",
+    names: "pl pm r jl ex exs nim cr gd ps1 psm1 tcl awk fish pyx mojo coffee",
     line_comments: &["#"],
     block_comments: &[],
     quotes: TRIPLE,
@@ -200,7 +200,7 @@ static LANGUAGES: [Language; 21] = [
     HASH,
     Language { names: "php", line_comments: &["//", "#"], quotes: PLAIN, ..C },
     Language {
-        names: "sql lua hs elm",
+        names: "sql lua hs elm purs lean adb ads vhd vhdl",
         line_comments: &["--"],
         block_comments: &[("/*", "*/"), ("{-", "-}"), ("--[[", "]]")],
         quotes: PLAIN,

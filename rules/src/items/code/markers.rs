@@ -10,7 +10,7 @@ const MOST_MARKERS: usize = 20_000;
 const DENIALS: [&str; 10] = ["not ", "not yet ", "not_", "not_yet_", "notyet", "not", "un", "to be ", "n't ", " been "];
 /// Words with which a statement fails, and with which it only speaks.
 const FAILS: &str = "raise throw panic todo unimplemented err errors errorf bail anyhow fail fatal fatalf abort die reject \
-    errnotimplemented notimplemented not_implemented statusnotimplemented httpexception";
+    errnotimplemented not_implemented statusnotimplemented httpexception";
 const SPEAKS: &str = "echo printf print println eprintln puts console log logger logging warn error 501 exit";
 
 #[derive(Clone, Copy)]

@@ -5,9 +5,9 @@ use super::lexer::{self, Line};
 
 /// Statements that do nothing, or answer with a constant. They have no spaces and no final semicolon.
 const IDLE: &str = "pass ... : return returnNone returnnil returnnull returnundefined returnfalse returnFalse returntrue \
-    returnTrue return0 return1 return\"\" return'' return[] return{} returnnil,nil return0,nil return\"\",nil returndefault \
+    returnTrue return0 return\"\" return'' return[] return{} returnnil,nil return0,nil return\"\",nil returndefault \
     Ok(()) None nil true false () exit exit0 exit1 exit2 sys.exit(0) sys.exit(1) process.exit(0) process.exit(1) end fi \
-    done esac";
+    done esac 0 export{}";
 const DEFINES: [&str; 13] = [
     "def",
     "fn",
@@ -63,12 +63,13 @@ impl<'a> Source<'a> {
 
     /// Whether it would do nothing if it were run, beyond saying that it is not written.
     pub fn is_placeholder(&self) -> bool {
+        let has_main = self.lines.iter().any(|line| defined_name(line.code) == Some("main"));
         let is_filler = |line: &Line<'_>| {
             let words: Vec<_> = identifiers(line.code).take(3).collect();
-            let is_frame =
-                matches!(words[..], [] | ["set", ..] | ["main"] | ["if", "__name__", ..] | ["use", "strict"])
-                    || matches!(words[..], ["sys", "exit", "main"] | ["raise", "SystemExit", "main"])
-                    || (line.code.ends_with([':', '{']) && defined_name(line.code).is_some());
+            let is_frame = matches!(words[..], [] | ["set", ..] | ["if", "__name__", ..] | ["use", "strict"])
+                || (has_main
+                    && matches!(words[..], ["main"] | ["sys", "exit", "main"] | ["raise", "SystemExit", "main"]))
+                || (line.code.ends_with([':', '{']) && defined_name(line.code).is_some());
             is_frame
                 || line.code.starts_with("#!")
                 || is_idle(line.code)
@@ -81,7 +82,11 @@ impl<'a> Source<'a> {
     /// Whether the line does any work of its own.
     pub fn is_solid(&self, at: usize) -> bool {
         let code = self.lines[at].code;
-        !self.is_program() || !(is_idle(code) || code.ends_with("{}") && defined_name(code).is_some())
+        let body = code
+            .strip_suffix('}')
+            .and_then(|it| it.split_once('{'))
+            .filter(|(head, _)| head.contains('(') && defined_name(code).is_some());
+        !self.is_program() || !is_idle(body.map_or(code, |(_, body)| body.trim()))
     }
 
     pub fn is_preamble(&self, at: usize) -> bool {

@@ -107,7 +107,7 @@ impl<'a> Place<'a> {
 
     /// What is written before the body of each function and type around it, annotations included, innermost first.
     pub fn headers(&self) -> impl Iterator<Item = Header<'a>> {
-        let owners = self.chain.iter().rev().filter(|node| is(**node, FUNCTIONS) || is(**node, TYPES));
+        let owners = self.chain.iter().skip(1).rev().filter(|node| is(**node, FUNCTIONS) || is(**node, TYPES));
         owners.map(|owner| {
             let is_annotation =
                 |node: &Node<'_>| matches!(node.kind(), "decorator" | "attribute_item") || is_comment(*node);
@@ -183,7 +183,7 @@ pub struct Header<'a> {
     pub is_type: bool,
 }
 
-fn body(owner: Node<'_>) -> Option<Node<'_>> {
+pub fn body(owner: Node<'_>) -> Option<Node<'_>> {
     owner.child_by_field_name("body").or_else(|| owner.child_by_field_name("value"))
 }
 

@@ -44,7 +44,8 @@ pub fn find<'a>(source: &Source<'a>, is_test_file: bool) -> Vec<TestCase<'a>> {
     tests
 }
 
-fn split_annotations(code: &str) -> (&str, &str) {
+/// The annotations that open a line, and the rest of it.
+pub fn split_annotations(code: &str) -> (&str, &str) {
     let end = match code.as_bytes() {
         [b'#', b'[', ..] | [b'[', ..] => code.find("] ").map_or(code.len(), |at| at + 1),
         [b'@', ..] => code.find(" void ").or_else(|| code.find(" public ")).unwrap_or(code.len()),

@@ -121,7 +121,20 @@ pub fn is_ruled_out(heading: &str) -> bool {
 /// Whether a line or a heading asks for its work only on a condition.
 pub fn is_conditional(text: &str) -> bool {
     let text = text.trim_start_matches(|c: char| !c.is_alphanumeric()).to_ascii_lowercase();
-    has_any(&text, &CONDITIONS) || ["if ", "optional:", "optional*", "optional)"].iter().any(|it| text.starts_with(it))
+    // In "(use a lock if needed)" the condition is on the remark alone.
+    let is_a_remark = |part: &str| {
+        part.split(' ').count() > 4
+            && !part.starts_with("if ")
+            && !part.starts_with("only if")
+            && !part.starts_with("optional")
+    };
+    let mut parts = text.split('(');
+    let main = parts.next().unwrap_or_default().to_owned();
+    let main = parts.fold(main, |main, part| match part.split_once(')') {
+        Some((inside, rest)) if is_a_remark(inside) => main + rest,
+        _ => format!("{main}({part}"),
+    });
+    has_any(&main, &CONDITIONS) || ["if ", "optional:", "optional*", "optional)"].iter().any(|it| text.starts_with(it))
 }
 
 pub fn removes_something(text: &str) -> bool {
@@ -318,6 +331,9 @@ impl Reading<'_> {
         let stands_alone = !word.gap.trim_matches([' ', '`', '*']).is_empty() && !word.gap.contains(['\'', ':'])
             || words.get(at + 1).is_none_or(|it| it.is("and entirely file once since as because which now"));
         if self.is_path[before] && governor.is_in_brackets == word.is_in_brackets {
+            if governor.gap.contains([':', '—']) {
+                return None;
+            }
             let is_renamed = governor.gap.contains(['→', '>']) && earlier[before].is_some();
             return if is_renamed { Some((Action::Create, true)) } else { earlier[before] };
         }
@@ -345,6 +361,8 @@ impl Reading<'_> {
                 Some((if has_new_name { Action::Remove } else { Action::Change }, before == lead))
             }
             Some(_) if governor.is("import") => None,
+            // What is generated, the program may write when it runs.
+            Some(action) if governor.is("generate") => Some((action, false)),
             // "Add `a.py` to the list" changes the list.
             Some(_) if governor.is("add register") && words.get(at + 1).is_some_and(|it| it.is("to in")) => None,
             Some(action) if is_new || governor.is("write") && action == Action::Create => {

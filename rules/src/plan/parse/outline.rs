@@ -203,7 +203,8 @@ fn says_something(line: &Line<'_>) -> bool {
     const EMPTY: [&str; 9] =
         ["todo", "tbd", "fixme", "wip", "placeholder", "coming soon", "to be written", "to be done", "fill in"];
     let text = line.text.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let opening = text.split_whitespace().take(4).collect::<Vec<_>>().join(" ");
+    let words: Vec<_> = text.split_whitespace().take(9).collect();
+    let opening = words[..if words.len() > 8 { 1 } else { words.len() }].join(" ").replace('_', " ");
     matches!(line.kind, Kind::Prose | Kind::Item(_) | Kind::Code) && !text.is_empty() && !has_any(&opening, &EMPTY)
 }
 
@@ -332,7 +333,10 @@ impl Reader<'_> {
                     Shape::Data => is_direct && (is_listed || path.contains('/') || action == Action::Create),
                     Shape::Vague => action == Action::Create && path.contains('/') && !path.starts_with('/'),
                 },
-                is_optional: is_optional || is_a_choice,
+                // A change of mode leaves no trace in the file's lines.
+                is_optional: is_optional
+                    || is_a_choice
+                    || (action == Action::Change && has_any(&words, &["executable", "chmod"])),
                 is_ticked: tick.unwrap_or(is_done),
                 is_left_open: self.uses_ticks && tick == Some(false),
                 is_wording: is_wording || has_any(&words, &WORDING),
