@@ -1,5 +1,6 @@
 //! Tests of the built binary, with real git, a real store and real sockets.
 
+mod check;
 mod gate;
 pub mod operator;
 mod plans;

@@ -213,7 +213,7 @@ impl FileChange {
         if path.starts_with(reports::FOLDER) {
             self.report = self.exists.then(|| text[..text.floor_char_boundary(LARGEST_REPORT)].to_owned());
         } else if !self.existed {
-            let is_document = paths::is_markdown(path) && !self.is_foreign;
+            let is_document = paths::is_markdown(path) || [".txt", ".rst", ".adoc"].iter().any(|it| path.ends_with(it));
             self.document = Some(Arc::new(if is_document {
                 Document::read(path, text.as_bytes())
             } else {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use donegate_watchers::names;
+use crate::names;
 
 use super::features::has_a_fixed_name;
 use super::file::FileChange;
@@ -237,7 +237,7 @@ pub fn weigh(files: &mut [Planned<'_>], spare: &Spare<'_>, is_a_design: bool) {
             let is_only_a_step = promise.action == Action::Change && !promise.is_listed;
             let may_be_needless = (promise.is_ticked || is_a_design) && has_outgrown;
             match file.fate {
-                Fate::Reworded => has_met(3, 4),
+                Fate::Reworded => has_met(3, 4) || (has_met(2, 3) && !spare.files.is_empty()),
                 Fate::Missing => {
                     has_met(4, 5)
                         && (may_be_needless

@@ -11,10 +11,11 @@ use super::file::Change;
 use super::inputs::{Found, Inputs, Role, Source};
 use super::item::{self, Item, Kind};
 use super::memory::Memory;
-use crate::classes::Classes;
+use crate::classes::Class;
 
 pub struct Terms<'a> {
-    pub classes: &'a Classes,
+    pub class_of: &'a dyn Fn(&str) -> Option<Class>,
+    pub never: &'a dyn Fn(&str) -> bool,
     pub given: &'a [Source],
     pub declared: &'a BTreeSet<String>,
     pub drafts: bool,
@@ -34,7 +35,7 @@ pub struct Checked {
 
 pub fn check(change: &Change, look: &dyn Fn(&str) -> Found, terms: &Terms<'_>) -> Checked {
     let source = |path: &str| {
-        let (class, document) = (terms.classes.of(path)?, change[path].document().cloned().unwrap_or_default());
+        let (class, document) = ((terms.class_of)(path)?, change[path].document().cloned().unwrap_or_default());
         Some(Source {
             key: path.to_owned(),
             path: path.to_owned(),
@@ -44,7 +45,7 @@ pub fn check(change: &Change, look: &dyn Fn(&str) -> Found, terms: &Terms<'_>) -
             vouched_by: Vec::new(),
         })
     };
-    let is_made = |path: &str| terms.classes.of(path).is_some() && !terms.given.iter().any(|it| it.path == path);
+    let is_made = |path: &str| (terms.class_of)(path).is_some() && !terms.given.iter().any(|it| it.path == path);
     let sources: Vec<_> =
         new_files(change, is_made).into_iter().filter_map(source).chain(terms.given.iter().cloned()).collect();
     let deferred: BTreeSet<_> = terms.deferred.iter().filter(|item| item.holds).map(|item| item.id.clone()).collect();
@@ -53,7 +54,7 @@ pub fn check(change: &Change, look: &dyn Fn(&str) -> Found, terms: &Terms<'_>) -
         drafts: terms.drafts,
         listed_kinds: terms.listed_kinds,
         declared: &|path| terms.declared.contains(path),
-        never: &|path| terms.classes.never_holds(path),
+        never: terms.never,
         ..Inputs::new(change, look)
     };
     let assessment = assess(&inputs, &Memory { deferred: deferred.clone(), ..Memory::default() });

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::{fs, thread};
 
-use donegate_rules::classes::is_scratch;
+use donegate_rules::classes::{Classes, Links, is_manifest, is_scratch};
 use donegate_rules::error::{Error, Result};
 use donegate_rules::items::{Change, Content, FileChange, Found};
 use donegate_rules::paths::is_markdown;
-use donegate_watchers::{Checkout, Id, Repository, names};
+use donegate_rules::verdict::declared::PathReader;
+use donegate_watchers::{Checkout, Id, Listing, Repository, names};
 use parking_lot::Mutex;
 
 use crate::system::files;
@@ -80,6 +81,26 @@ impl Project {
             }
             () => Found::Missing,
         }
+    }
+
+    pub fn is_package(&self, head: Head, folder: &str) -> bool {
+        let listing = match head {
+            Head::Commit(commit) => Listing::Commits(vec![commit]),
+            Head::WorkTree(_) => Listing::WorkTree(&self.top),
+        };
+        listing.names_in(&self.repository, folder).iter().any(|name| is_manifest(&names::encode(name)))
+    }
+
+    /// The folders of classes that are links to other folders of the repository. To git, a link is a file that holds its target.
+    pub fn links(&self, head: Head, classes: &Classes) -> Links {
+        let target = |link: &str| {
+            let written = self.read(head, link)?;
+            let reader =
+                PathReader { work_tree: &self.top, work_dir: &self.top, subfolder: Path::new(names::split(link).0) };
+            let folder = reader.meanings(str::from_utf8(&written).ok()?).into_iter().next()?;
+            Some((link.to_owned(), folder)).filter(|(_, folder)| !folder.is_empty())
+        };
+        classes.folders().into_iter().filter_map(target).collect()
     }
 
     fn blob(&self, blob: Option<Id>, commit: Id) -> Result<Version> {

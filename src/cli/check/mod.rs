@@ -73,8 +73,10 @@ impl Args {
 
         let check = |start, head, deferred: &[_]| -> Result<_> {
             let change = project.change(start, head, range.base)?;
+            let links = project.links(head, &classes);
             let terms = standalone::Terms {
-                classes: &classes,
+                class_of: &|path| classes.within(path, &links, |folder| project.is_package(head, folder)),
+                never: &|path| classes.never_holds(path),
                 given: &given,
                 declared: &declared,
                 drafts: self.drafts,

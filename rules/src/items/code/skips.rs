@@ -30,7 +30,7 @@ type Switch<'a> = Option<(What, &'a str)>;
 
 impl<'a> Reader<'a, '_> {
     pub fn skip(&mut self, marker: &Marker, skip: Skip, place: &Place<'_>) {
-        if place.is_in_string() || !(self.is_test_file || !self.tests.is_empty()) {
+        if place.is_in_string() || (!self.is_test_file && self.tests.is_empty()) {
             return;
         }
         let at = self.source.line_at(marker.offset);

@@ -10,7 +10,7 @@ use super::test_cases::TestCase;
 use crate::paths;
 
 /// What a message or a comment says when the gap is meant.
-const MEANT: [&str; 27] = [
+const MEANT: [&str; 29] = [
     "not support",
     "n't support",
     "unsupported",
@@ -25,6 +25,8 @@ const MEANT: [&str; 27] = [
     "abstract",
     "platform",
     "must implement",
+    "must define",
+    "need to define",
     "should implement",
     "must be implemented",
     "should be implemented",
@@ -121,17 +123,25 @@ impl Reader<'_, '_> {
         self.is_test_file || place.headers().any(|header| is_a_fake(&header))
     }
 
-    /// By what the function says, what the comment above it says, or the platform that it is built for.
+    /// By what the function says, what the comments on it and on its class say, or the platform that it is built for.
     fn is_meant(&self, place: &Place<'_>) -> bool {
         let Some(function) = place.function() else { return false };
-        let (lines, rows) = (&self.source.lines, syntax::rows(function));
+        let lines = &self.source.lines;
         let above =
-            lines[..rows.start].iter().rev().take(15).take_while(|it| it.code.is_empty() && !it.comment.is_empty());
-        let said = above.map(|line| line.comment).chain([place.text(syntax::body(function).unwrap_or(function))]);
+            |row: usize| lines[..row].iter().rev().take(30).take_while(|it| it.code.is_empty() && !it.raw.is_empty());
+        let body = place.text(syntax::body(function).unwrap_or(function));
+        let said = above(function.start_position().row).map(|line| line.comment).chain([body]);
+        let class = place.headers().find(|header| header.is_type).map(|header| header.row);
+        let docstring = |row: usize| lines[row + 1..].iter().take(30).take_while(|line| line.code.is_empty());
+        let mut of_the_class = class
+            .into_iter()
+            .flat_map(|row| above(row).chain(docstring(row)))
+            .map(|line| line.raw.to_ascii_lowercase());
         let ending = paths::stem(self.source.path).rsplit('_').next().unwrap_or_default();
         let is_compiled = self.source.path.ends_with(".go") || self.source.path.ends_with(".rs");
         said.map(|text| text.replace("UnsupportedOperation", "").to_ascii_lowercase())
             .any(|text| MEANT.iter().any(|it| text.contains(it)))
+            || of_the_class.any(|text| ["abstract", "base class", "subclasses"].iter().any(|it| text.contains(it)))
             || (is_compiled && PLATFORMS.contains(&ending))
             || lines.iter().take(20).any(|line| line.comment.starts_with("//go:build"))
             || place.headers().any(|header| header.text.contains("#[cfg("))

@@ -117,7 +117,12 @@ impl<'a> Place<'a> {
             let end = body(*owner).map_or(owner.end_byte(), |body| body.start_byte());
             let name =
                 ["name", "type"].iter().find_map(|it| owner.child_by_field_name(it)).map_or("", |it| self.text(it));
-            Header { text: self.text.get(start..end).unwrap_or_default(), name, is_type: is(*owner, TYPES) }
+            Header {
+                text: self.text.get(start..end).unwrap_or_default(),
+                name,
+                is_type: is(*owner, TYPES),
+                row: owner.start_position().row,
+            }
         })
     }
 
@@ -138,7 +143,9 @@ impl<'a> Place<'a> {
     /// Whether its statement stands in the function's own body, and not in a branch of it.
     pub fn is_in_body(&self) -> bool {
         let (Some(function), Some(statement)) = (self.innermost(FUNCTIONS), self.statement_at()) else { return false };
-        function < statement && self.chain[function + 1..statement].iter().all(|node| is(*node, BLOCKS))
+        function < statement
+            && !is(self.chain[statement], CONDITIONS)
+            && self.chain[function + 1..statement].iter().all(|node| is(*node, BLOCKS))
     }
 
     /// The statements of the function around it, less comments and its docstring.
@@ -181,6 +188,7 @@ pub struct Header<'a> {
     pub text: &'a str,
     pub name: &'a str,
     pub is_type: bool,
+    pub row: usize,
 }
 
 pub fn body(owner: Node<'_>) -> Option<Node<'_>> {

@@ -112,6 +112,11 @@ fn what_is_meant_to_stay_so_is_no_stub() {
             ("src/test/java/B.java", "class B { int f() { throw new RuntimeException(\"not implemented\"); } }\n"),
             ("A.cs", "class A { public long Seek() => throw new NotSupportedException(); }\n"),
             ("a.rb", "class A\n  def f\n    raise NotImplementedError, \"#{self.class} lacks f\"\n  end\nend\n"),
+            ("a.rb", "def f\n  raise NotImplementedError unless io?\nend\n"),
+            (
+                "a.py",
+                "class A:\n    '''The base class of stores.'''\n    def f(self):\n        raise NotImplementedError\n",
+            ),
             ("third_party/a.py", "def f():\n    raise NotImplementedError\n"),
             ("tmp/a.py", "def f():\n    raise NotImplementedError\n"),
         ],

@@ -8,8 +8,6 @@ const STUB: &str = "def total(rows):\n    raise NotImplementedError\n\ndef last(
 const TESTS: &str = "def test_one():\n    assert one(1)\n\ndef test_two():\n    assert two(2)\n";
 const SECOND: &str = "def test_two():\n    assert two(2)\n";
 
-type Work = fn(&mut Run) -> &mut Run;
-
 /// Each row goes on from a claim that held, and says whether it is met.
 #[track_caller]
 fn after_a_hold(start: impl Fn() -> Run, rows: &[(Work, bool)]) {

@@ -11,6 +11,7 @@ use super::*;
 use crate::verdict::{ClassGlobs, Classes};
 
 type Files = BTreeMap<String, String>;
+type Work = fn(&mut Run) -> &mut Run;
 
 #[derive(Default)]
 struct Run {

@@ -164,7 +164,7 @@ fn a_hold_names_what_is_missing() {
 fn only_real_lines_or_the_planned_change_meet_a_file() {
     let old = "import os\n\ndef f():\n    return g(1)\n";
     let tests = "def test_a():\n    assert f()\n\ndef test_b():\n    assert g()\n";
-    let rows: [(&str, fn(&mut Run) -> &mut Run, bool); 17] = [
+    let rows: [(&str, Work, bool); 17] = [
         ("Create `b.py`", |run| run.write("b.py", "\"\"\"Will parse.\"\"\"\n\n# later\npass\n"), false),
         (
             "Create `b.py`",
@@ -195,7 +195,7 @@ fn only_real_lines_or_the_planned_change_meet_a_file() {
         ),
         ("Create `img/logo.png`", |run| run.write("img/logo.png", "\0PNG"), true),
     ];
-    let play = |(step, work, is_met): (&str, fn(&mut Run) -> &mut Run, bool)| {
+    let play = |(step, work, is_met): (&str, Work, bool)| {
         let mut run = Run::from(&[("a.py", old), ("test_a.py", tests)]);
         let holds = work(run.write(PLAN, &plan(&[step]))).claim().contains(PLAN);
         (format!("{step}: {:?}", run.now), (!holds).to_string(), is_met.to_string())

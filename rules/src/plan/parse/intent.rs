@@ -28,7 +28,7 @@ const MODELS: &str = "see like following follow mirror mirrors mirroring matchin
     conventions next pointing link links refer";
 const PLACES: &str = "in into to at under inside within";
 const JOINS: &str = "and or plus";
-const CONDITIONS: [&str; 23] = [
+const CONDITIONS: [&str; 24] = [
     "if needed",
     "if necessary",
     "if required",
@@ -50,6 +50,7 @@ const CONDITIONS: [&str; 23] = [
     "optionally",
     "(optional",
     "[optional",
+    "(recommended",
     "possibly",
     "maybe",
 ];

@@ -8,7 +8,7 @@ use super::words::{self, Shape, has_any};
 use super::{elements, sections};
 use crate::plan::document::Action;
 
-const MOST_LINES: usize = 20_000;
+const MOST_LINES: usize = 100_000;
 const LONGEST_LINE: usize = 4 << 10;
 const LONGEST_TEXT: usize = 160;
 /// Sections that tell how things are, in which a verb is no order.
