@@ -138,6 +138,8 @@ pub struct ArtifactView {
     pub deleted: bool,
     /// Whether its last content can be shown and restored.
     pub has_content: bool,
+    /// That content is an earlier one: the file has since outgrown the limit, or been emptied.
+    pub content_is_older: bool,
     #[serde(default)]
     pub mode: Mode,
     /// Why it is in this state, then what shows that the run made it.

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use donegate_rules::attribution::{File, Fingerprint, Inode, Mode, Stamp, Stat};
 use rustix::fs::OFlags;
 
-use crate::git::id::of_blob;
+use crate::id::of_blob;
 
 /// Larger files are known by their size and time, and their content is not kept.
 pub const MAX_CONTENT: u64 = 1 << 20;

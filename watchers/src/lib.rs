@@ -9,6 +9,7 @@ mod error;
 mod events;
 mod file;
 mod git;
+mod id;
 mod ignore;
 mod jj;
 mod layout;

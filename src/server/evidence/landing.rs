@@ -1,5 +1,8 @@
 //! Asks the remotes about the artifacts that were pushed, with the run unlocked meanwhile.
 
+use std::collections::HashMap;
+use std::time::Instant;
+
 use donegate_rules::error::Result;
 use donegate_rules::verdict::{Artifact, Class, Clearance};
 use donegate_watchers::{Id, Repository};
@@ -12,15 +15,25 @@ use crate::system::environment;
 
 const REMOTES: RunTable<Remotes> = RunTable::new("remotes");
 
-fn questions(open: &OpenRun) -> Result<Vec<Question>> {
-    let in_git = open.ledger.holding().filter(|(_, artifact)| artifact.pushed || !artifact.committed.is_empty());
-    in_git.map(|(path, artifact)| question(open, path, artifact)).collect()
+/// In rounds, each of which has a name only once. There is one, unless two drafts have had the same path.
+fn questions(open: &OpenRun) -> Result<Vec<Vec<Question>>> {
+    let mut rounds: Vec<Vec<Question>> = Vec::new();
+    let mut asked_about = HashMap::new();
+    for (path, artifact) in open.ledger.holding().filter(|(_, it)| it.pushed || !it.committed.is_empty()) {
+        let question = question(open, path, artifact)?;
+        let round = question.names().filter_map(|name| asked_about.get(name)).max().map_or(0, |last| last + 1);
+        asked_about.extend(question.names().map(|name| (name.to_owned(), round)));
+        rounds.resize_with(rounds.len().max(round + 1), Vec::new);
+        rounds[round].push(question);
+    }
+    Ok(rounds)
 }
 
 fn question(open: &OpenRun, path: &str, artifact: &Artifact) -> Result<Question> {
+    let has_namesake = open.ledger.entries().any(|(other, it, _)| it.number != artifact.number && other == path);
     // What is on disk may be somebody else's by now, which git has put there.
     let (versions, uncommitted) = match &artifact.committed[..] {
-        [] => (std::slice::from_ref(&artifact.print.blob), open.content(path)?),
+        [] => (std::slice::from_ref(&artifact.print.blob), open.content(path)?.filter(|_| !has_namesake)),
         committed => (committed, None),
     };
     let free_names = artifact.former_paths.iter().filter(|name| open.ledger.artifact(name).is_none());
@@ -28,6 +41,7 @@ fn question(open: &OpenRun, path: &str, artifact: &Artifact) -> Result<Question>
         number: artifact.number,
         path: path.to_owned(),
         other_names: free_names.cloned().collect(),
+        has_namesake,
         needs_code: open.has_been(artifact, |class| class == Class::Spec),
         versions: versions.iter().map(Id::to_string).collect(),
         uncommitted,
@@ -96,27 +110,33 @@ impl Evidence {
     /// Clears what has landed. Returns what a hold should say of the rest.
     pub fn ask_remotes(&self, id: &str) -> Result<Vec<String>> {
         let remotes = REMOTES.get(&self.store, id, "")?.unwrap_or_default();
-        let (questions, commits, environment) = self.runs.with_run(id, Look::AsItIs, |open| {
+        let (rounds, commits, environment) = self.runs.with_run(id, Look::AsItIs, |open| {
             Ok((questions(open)?, open.own_commits()?.into_iter().collect(), open.environment.clone()))
         })?;
         let env = environment::or_current(environment);
         let forges = &self.settings.current().forges;
-        let inquiry = Inquiry {
-            remotes: &remotes,
-            questions: &questions,
-            commits: &commits,
-            env: &env,
-            forges,
-            budget: NETWORK_BUDGET,
-        };
-        let answer = self.landings.ask(&inquiry);
-        self.runs.with_run(id, Look::AsItIs, |open| {
-            let landed = questions.iter().filter_map(|question| Some((question, answer.landed.get(&question.path)?)));
-            landed.for_each(|(question, landing)| record_landing(open, question, landing));
-            Ok(())
-        })?;
-        let fork = remotes.note_on_fork().filter(|_| answer.landed.len() < questions.len());
-        let near_misses = answer.near_misses.into_iter().map(|(path, why)| format!("{path}: {why}"));
-        Ok(near_misses.chain(answer.problems).chain(fork).collect())
+        let (deadline, mut notes) = (Instant::now() + NETWORK_BUDGET, Vec::new());
+        for questions in &rounds {
+            let budget = deadline.saturating_duration_since(Instant::now());
+            let answer = self.landings.ask(&Inquiry {
+                remotes: &remotes,
+                questions,
+                commits: &commits,
+                env: &env,
+                forges,
+                budget,
+            });
+            self.runs.with_run(id, Look::AsItIs, |open| {
+                let landed =
+                    questions.iter().filter_map(|question| Some((question, answer.landed.get(&question.path)?)));
+                landed.for_each(|(question, landing)| record_landing(open, question, landing));
+                Ok(())
+            })?;
+            let fork = remotes.note_on_fork().filter(|_| answer.landed.len() < questions.len());
+            let near_misses = answer.near_misses.into_iter().map(|(path, why)| format!("{path}: {why}"));
+            notes.extend(near_misses.chain(answer.problems).chain(fork));
+        }
+        notes.dedup();
+        Ok(notes)
     }
 }

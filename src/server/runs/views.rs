@@ -40,7 +40,7 @@ impl Runs {
             let shown = open.ledger.entries().filter(|(_, it, _)| !(it.class == Class::Note && it.is_deleted()));
             Ok(RunDetail {
                 summary: open.summary(),
-                artifacts: shown.map(view).collect(),
+                artifacts: shown.map(|entry| view(open, entry)).collect(),
                 deferred: open.deferred(),
                 items: open.all_items(),
                 plans: open.items.brief.taken_on(),
@@ -61,7 +61,7 @@ impl Runs {
         self.with_run(id, Look::AsItIs, |open| {
             items.iter().for_each(|item| open.close_if_settled(item));
             let entry = open.ledger.artifact(path).zip(open.ledger.state(path));
-            let artifact = entry.map(|(artifact, state)| view((path, artifact, state)));
+            let artifact = entry.map(|(artifact, state)| view(open, (path, artifact, state)));
             let (holds, mut items) = (open.holds(path), open.all_items());
             items.retain(|item| item.path == path);
             let mut evidence: Vec<_> =
@@ -186,15 +186,22 @@ impl From<&Run> for RunSummary {
     }
 }
 
-fn view((path, artifact, state): (&str, &Artifact, State)) -> ArtifactView {
+fn view(open: &OpenRun, (path, artifact, state): (&str, &Artifact, State)) -> ArtifactView {
+    let (mut evidence, work_tree) = (wording::explanation(artifact, state), &open.run.territory.home.work_tree);
+    let is_gone = |file: &&String| names::on_disk(work_tree, file).symlink_metadata().is_err() && work_tree.is_dir();
+    let gone: Vec<_> = open.items.vouching_for(artifact).iter().filter(is_gone).map(String::as_str).collect();
+    if state == State::Verified && !gone.is_empty() {
+        evidence[0] += &format!(" Not in the work tree now: {}.", gone.join(", "));
+    }
     ArtifactView {
         path: path.to_owned(),
         class: artifact.class,
         state,
         deleted: artifact.is_deleted(),
         has_content: artifact.kept.is_some(),
+        content_is_older: artifact.kept.is_some_and(|kept| kept != artifact.print.blob),
         mode: artifact.mode,
-        evidence: wording::explanation(artifact, state),
+        evidence,
         unreviewed: artifact.is_unreviewed(state),
     }
 }

@@ -85,3 +85,14 @@ fn a_squash_is_known_by_the_runs_lines_though_every_file_was_edited() {
     let in_the_same_file = THEIRS.replace("theirs.rs 40", "a.rs 10");
     stays("build src/a.rs 500; commit; publish", &format!("{ON_A_BRANCH}; {in_the_same_file}"));
 }
+
+#[test]
+fn of_two_drafts_at_one_path_only_the_one_that_landed_is_cleared() {
+    let sandbox = run_after("publish", json!({}));
+    sandbox.sh(&format!("git switch -qc side; draft {SPEC}; commit; git push -q origin side; git switch -q main"));
+    held(&sandbox, &[SPEC]);
+    sandbox.sh(&format!("{BUILT}; git push -q"));
+    held(&sandbox, &[SPEC]);
+    let artifacts = sandbox.get("/runs/1")["artifacts"].take();
+    assert_eq!(artifacts.as_array().unwrap().iter().filter(|it| it["state"] == "landed").count(), 1, "{artifacts}");
+}

@@ -144,3 +144,21 @@ fn a_run_shows_its_items_its_failed_check_and_its_change() {
     browser.see("#revoke", "src/cache.rs");
     assert_eq!(sandbox.attention("run-end")[0]["artifacts"], json!([A]));
 }
+
+#[test]
+#[ignore = "needs Chromium: run .ci/run"]
+fn view_says_when_a_draft_is_old_and_when_its_code_has_gone() {
+    let sandbox = with_pin(&json!({}));
+    sandbox.register(json!({"checks": ["true"]}));
+    sandbox.write(A, "# Cache\n\n- [ ] Create `src/cache.rs`\n");
+    sandbox.sh(&format!("build src/cache.rs 12; draft {B}; donegate verify {A}"));
+    sandbox.sh(&format!("rm src/cache.rs; seq 300000 >>{B}; donegate status"));
+    let mut browser = signed_in(&sandbox, PHONE);
+    browser.click("#live li a");
+    assert!(!browser.see("#ratify", "src/cache.rs").contains("checked"));
+    for (path, phrase) in [(A, "Not in the work tree now: src/cache.rs"), (B, "An earlier draft")] {
+        browser.click(&format!("li:has({}) a", tick_box(path)));
+        browser.see("dialog[open]", phrase);
+        browser.click("dialog button");
+    }
+}

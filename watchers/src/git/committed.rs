@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use gix::objs::Exists;
 
-use super::id::{Id, oid};
 use super::repository::Repository;
+use crate::id::{Id, oid};
 use crate::ignore::{IGNORE_FILE, IgnoreRules, IgnoreSources};
 use crate::names;
 

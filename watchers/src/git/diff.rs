@@ -6,9 +6,9 @@ use gix::diff::tree::{Recorder, State};
 use gix::objs::TreeRefIter;
 use gix::objs::tree::EntryMode;
 
-use super::id::{Id, id};
 use super::made::MadeCommit;
 use super::repository::Repository;
+use crate::id::{Id, id};
 use crate::names;
 
 /// Past this many removed files, only those with an identical content are taken for moved.

@@ -6,7 +6,6 @@
 use std::collections::HashSet;
 use std::time::SystemTime;
 
-use super::id::Id;
 use super::listing::Listing;
 use super::made::{Made, MadeCommit};
 use super::mark::Mark;
@@ -14,6 +13,7 @@ use super::ref_move::{RefKind, RefMove};
 use super::reflog::Action;
 use super::repository::{Commit, Repository};
 use super::versions::Versions;
+use crate::id::Id;
 
 /// In the order in which they happened, parents first.
 #[derive(Debug)]

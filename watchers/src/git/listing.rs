@@ -7,8 +7,8 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::id::Id;
 use super::repository::Repository;
+use crate::id::Id;
 use crate::names;
 
 pub enum Listing<'a> {

@@ -8,9 +8,9 @@ use std::path::Path;
 use bstr::ByteSlice;
 use donegate_rules::attribution::Stamp;
 
-use super::id::Id;
 use super::refs::LogEntry;
 use crate::file::stamp_of;
+use crate::id::Id;
 
 /// How far a log has been read. Git rewrites logs and inodes are reused, so the last line is checked.
 #[derive(Clone)]

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::id::{Id, id};
 use super::log_tail::{Cursor, tail};
 use super::refs::{Backend, Head, LogEntry, STASH};
 use crate::error::Trouble;
+use crate::id::{Id, id};
 use crate::{names, parallel};
 
 pub(crate) struct LooseRefs {

@@ -5,11 +5,11 @@ use std::time::SystemTime;
 
 use donegate_rules::attribution::Keeper;
 
-use super::id::Id;
 use super::ref_move::{RefKind, RefMove};
 use super::reflog::Action;
 use super::repository::{Commit, Repository};
 use crate::checkout::RootId;
+use crate::id::Id;
 
 #[derive(Clone, Debug)]
 pub struct MadeCommit {

@@ -5,8 +5,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::id::Id;
 use super::repository::Repository;
+use crate::id::Id;
 
 /// Every commit that a repository's references and logs named at one moment.
 #[derive(Clone, Debug, Serialize, Deserialize)]

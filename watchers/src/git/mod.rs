@@ -3,7 +3,6 @@
 mod committed;
 mod diff;
 mod history;
-pub(crate) mod id;
 mod listing;
 mod log_tail;
 mod loose_refs;

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::id::Id;
 use super::reflog::{Action, source};
 use super::refs::{LogEntry, STASH};
 use super::repository::Repository;
 use crate::checkout::RootId;
+use crate::id::Id;
 
 /// The folders under `refs/` whose references are fetched, or are git's own.
 const SHARED_FOLDERS: [&str; 13] = [

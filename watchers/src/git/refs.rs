@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::id::Id;
 use super::loose_refs::LooseRefs;
 use super::ref_move::{RefKind, RefMove, kind_of, logged, unlogged};
 use super::reflog::Action;
@@ -15,6 +14,7 @@ use super::stash::{self, Worktree};
 use crate::checkout::{RootId, linked_git_dirs, subfolders};
 use crate::error::{Result, Trouble};
 use crate::events::{Events, Touch};
+use crate::id::Id;
 use crate::names;
 
 pub(crate) const STASH: &str = "refs/stash";

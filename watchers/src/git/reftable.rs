@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use wait_timeout::ChildExt;
 
-use super::id::Id;
 use super::refs::{Backend, Head, LogEntry, STASH};
 use crate::error::{self, Result, Trouble};
+use crate::id::Id;
 
 const DEADLINE: Duration = Duration::from_secs(20);
 

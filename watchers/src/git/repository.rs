@@ -11,13 +11,13 @@ use bstr::{BString, ByteSlice};
 use donegate_rules::attribution::{File, Fingerprint};
 use gix::objs::Exists;
 
-use super::id::{Id, id, oid};
 use super::ref_move::RefMove;
 use super::refs::Refs;
 use crate::checkout::{Checkout, RootId, checkout_at, linked_git_dirs, linked_work_tree};
 use crate::error::{self, Error, Result, Trouble};
 use crate::events::{Events, Touch};
 use crate::file::{MAX_CONTENT, read_file};
+use crate::id::{Id, id, oid};
 use crate::ignore::{IgnoreRules, IgnoreSources, read_rules};
 use crate::names;
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::id::Id;
 use super::reflog::{DETACHED, RESET_AFTER_STASH, stashed_on, switched_from};
 use super::refs::{Head, LogEntry};
 use super::repository::written_at;
 use crate::checkout::RootId;
+use crate::id::Id;
 
 pub(super) struct Worktree<'a> {
     pub git_dir: &'a Path,

@@ -10,10 +10,10 @@ use bstr::ByteSlice;
 use gix::index::entry::Flags;
 use gix::index::extension::Tree as CachedTree;
 
-use super::id::{Id, id, oid};
 use super::repository::Repository;
 use crate::checkout::{Checkout, NEST, checkout_at};
 use crate::file::read_file;
+use crate::id::{Id, id, oid};
 use crate::ignore::{IGNORE_FILE, IgnoreRules};
 use crate::walk::is_gone;
 use crate::{names, parallel};

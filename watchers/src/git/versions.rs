@@ -5,9 +5,9 @@ use std::time::SystemTime;
 
 use bstr::BString;
 
-use super::id::Id;
 use super::listing::Listing;
 use super::repository::Repository;
+use crate::id::Id;
 use crate::names;
 
 /// Commits behind each group of tips that are always searched.

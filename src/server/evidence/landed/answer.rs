@@ -15,6 +15,8 @@ pub struct Question {
     pub path: String,
     /// What else it has been called. It may have landed under any of these.
     pub other_names: Vec<String>,
+    /// Another of the run's artifacts has had one of its names, so only its content tells which has landed.
+    pub has_namesake: bool,
     /// A spec lands only together with code.
     pub needs_code: bool,
     /// The blobs that the run wrote.
@@ -24,7 +26,7 @@ pub struct Question {
 }
 
 impl Question {
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.other_names.iter().chain([&self.path]).map(String::as_str)
     }
 

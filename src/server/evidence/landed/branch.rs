@@ -35,7 +35,9 @@ pub fn search(visit: &Visit<'_>, scratch: &Path, findings: &mut Findings<'_>) ->
     weigh(&mirror, &commits, &own_versions(&mirror.git, &commits, &edits, findings)?, findings)?;
     // A reviewer may have rewritten it while squashing, or before that, on its branch.
     if findings.has_met_strangers() {
-        weigh(&mirror, &commits, &with_the_runs_code(visit, &mirror, &commits)?, findings)?;
+        let mut files = with_the_runs_code(visit, &mirror, &commits)?;
+        files.retain(|(path, _)| findings.about(path).is_some_and(|question| !question.has_namesake));
+        weigh(&mirror, &commits, &files, findings)?;
     }
     if findings.has_met_strangers() {
         mirror.fetch_branches()?;

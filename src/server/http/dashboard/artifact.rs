@@ -23,7 +23,8 @@ pub fn draw(server: &Server, call: &Call) -> Result<Page> {
         p { (layout::path(&path)) }
         p.row { (chips(&artifact)) }
         ul.soft { @for line in &artifact.evidence { li { (line) } } }
-        h2 { @if artifact.deleted { "Last content" } @else { "Content" } }
+        h2 { @if artifact.content_is_older { "An earlier draft" } @else if artifact.deleted { "Last content" } @else { "Content" } }
+        @if artifact.content_is_older { p.soft { "The file has since grown past 1 MiB, or been emptied." } }
         @match content.map(|content| files::decode(&content)) {
             Some(text) if is_markdown => (markdown::document(&text)),
             // A parser drops the line break that follows the tag.

@@ -92,7 +92,7 @@ fn weigh(
                 .grown_from(&question.drafts(&blobs), &[Version { blob: &blob, content: &content }])
                 .contains(&*blob))
         };
-        if is_carried || is_reworked()? {
+        if (is_carried && !question.has_namesake) || is_reworked()? {
             written.push(question);
         } else {
             findings.meet_stranger(&via, name);
