@@ -8,7 +8,7 @@ if ! command -v micromamba >/dev/null; then
   exit 1
 fi
 
-from_debian build-essential git shellcheck
+from_debian build-essential git shellcheck python3-venv
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 

@@ -105,6 +105,13 @@ impl Launch {
         self.cli.agent
     }
 
+    /// The command as it was given, with no hook.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program[0]);
+        command.args(&self.program[1..]).args(&self.words);
+        command
+    }
+
     pub fn prompt(&self) -> Option<String> {
         (self.cli.prompt)(&self.arguments).filter(|prompt| !prompt.trim().is_empty())
     }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Forework, RunSummary, TakenPlan, Topic};
+use super::{PriorWork, RunSummary, TakenPlan, Topic};
 use crate::system::environment::Environment;
 
 /// Of a run that a command starts with no condition and no prompt.
@@ -65,7 +65,8 @@ pub struct Registration {
     #[serde(default)]
     pub handed_on: Vec<String>,
     /// For a plan's task, whose `lease` is the plan's topic.
-    pub forework: Option<Forework>,
+    #[serde(rename = "forework")]
+    pub prior_work: Option<PriorWork>,
     /// The caller reports what is left unbuilt, so the run's own end raises no attention item.
     #[serde(default)]
     pub reported_by_owner: bool,

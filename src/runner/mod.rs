@@ -2,33 +2,44 @@
 //!
 //! The rules are `plan`'s. The runner does the work, tells the server for the journal, and prints nothing.
 
+mod agent;
+mod budget;
 mod commands;
+mod commit;
 mod delivery;
 mod git;
 mod inheritance;
+mod keeping;
 mod lifecycle;
 mod link;
 mod logs;
 mod plan_file;
+mod preparation;
+mod readiness;
+mod review;
+mod scrutiny;
+mod supplies;
 mod task;
+mod turn;
+mod workers;
 
-use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::mpsc;
+use std::sync::Arc;
 
-use donegate_rules::error::{Error, Result};
-use donegate_rules::plan::journal::{Event, Start};
+use donegate_rules::plan::journal::Start;
 use donegate_rules::plan::report::State;
-use donegate_rules::plan::schedule::{self, Next};
 use donegate_rules::plan::{Plan, PlanSettings, Task};
+use donegate_rules::secret::Scrubber;
+use parking_lot::Mutex;
 
+pub use self::agent::Agent;
+pub use self::budget::Budget;
 pub use self::git::Repository;
-use self::git::{Branch, Worktree};
+use self::git::{Branch, Extras, Worktree};
 use self::link::Link;
-pub use self::plan_file::read_plan;
-use self::task::TaskRun;
+pub use self::plan_file::{Gates, read_plan};
+use self::supplies::Supplies;
 use crate::system::job::Cancel;
 use crate::system::plan_folder::Folder;
 
@@ -36,17 +47,22 @@ use crate::system::plan_folder::Folder;
 pub struct Orders {
     pub file: PathBuf,
     pub topic: String,
-    pub plan: Plan,
+    pub gates: Gates,
     pub settings: PlanSettings,
-    pub agent: String,
-    pub fixer: String,
+    pub agent: Agent,
+    pub fixer: Agent,
+    pub reviewer: Option<Agent>,
     pub setup: Option<String>,
     pub jobs: NonZeroUsize,
-    pub branch: String,
+    /// The one that the user has named.
+    pub branch: Option<String>,
     pub report: PathBuf,
+    pub budget: Budget,
+    /// The words of the command that gave these orders.
+    pub command: Vec<String>,
 }
 
-/// Follows the tasks as they go.
+/// Follows the tasks as they go. What the runner does for the whole plan comes as a task with no key.
 pub trait Observer: Sync {
     fn tell(&self, task: &Task, news: News<'_>);
 }
@@ -58,71 +74,50 @@ pub enum News<'a> {
     Remark(&'a str),
     /// With the words that follow the state.
     Ended(State, &'a str),
+    /// The end of something that is no task.
+    Done,
 }
 
 /// What all workers share.
 pub struct Runner<'a> {
     pub orders: Orders,
+    /// As its file last read.
+    plan: Mutex<Arc<Plan>>,
     start: Start,
     folder: Folder,
     repository: &'a Repository,
+    extras: Extras,
     branch: Branch<'a>,
+    supplies: Supplies,
+    scrubber: Mutex<Scrubber>,
     link: Link,
     cancel: Cancel,
     observer: &'a dyn Observer,
+    /// A dead runner's worktrees, until the server has ended that runner's runs.
+    left: Mutex<Vec<Worktree<'a>>>,
+    notes: Vec<String>,
 }
 
-impl<'a> Runner<'a> {
-    /// Returns once every worker has ended. An error is why the plan was cut short.
-    pub fn work(&'a self) -> Result<()> {
-        let (done, finished) = mpsc::channel();
-        let (mut idle, mut made, mut handed_out) = (Vec::new(), 0, BTreeSet::new());
-        let mut outcome = Ok(());
-        std::thread::scope(|scope| {
-            loop {
-                let busy = made - idle.len();
-                let has_room = busy < self.orders.jobs.get() && !self.cancel.is_cancelled();
-                let next =
-                    has_room.then(|| schedule::next(&self.orders.plan, &self.link.progress(), &handed_out)).flatten();
-                let step = match next {
-                    Some(Next::Skip { task, because }) => self.skip(&task, because),
-                    Some(Next::Run(task)) => {
-                        let mut worktree = idle.pop().unwrap_or_else(|| {
-                            made += 1;
-                            Worktree::new(self.repository, self.folder.worktrees().join(format!("donegate-{made}")))
-                        });
-                        let done = done.clone();
-                        handed_out.insert(task.key.clone());
-                        scope.spawn(move || {
-                            let ended = self.carry_out(&task, &mut worktree);
-                            let _ = done.send((worktree, ended));
-                        });
-                        Ok(())
-                    }
-                    None if busy == 0 => break,
-                    None => {
-                        let (worktree, ended) = finished.recv().expect("this thread holds a sender");
-                        idle.push(worktree);
-                        ended
-                    }
-                };
-                if step.is_err() && !self.cancel.is_cancelled() {
-                    self.cancel.cancel();
-                    outcome = step;
-                }
-            }
-        });
-        if self.cancel.is_cancelled() { outcome.and(Err(Error::failed("it was stopped"))) } else { outcome }
+impl Runner<'_> {
+    pub fn plan(&self) -> Arc<Plan> {
+        self.plan.lock().clone()
     }
 
-    fn carry_out(&'a self, task: &Task, worktree: &mut Worktree<'a>) -> Result<()> {
-        // A worker that never reported back would leave the plan running for ever.
-        catch_unwind(AssertUnwindSafe(|| TaskRun::new(self, task, worktree).carry_out()))
-            .unwrap_or_else(|_| Err(Error::failed(format!("the runner crashed on task {}", task.id))))
+    pub fn scrub(&self, text: &str) -> String {
+        self.scrubber.lock().scrub(text)
     }
 
-    fn skip(&self, task: &Task, because: String) -> Result<()> {
-        self.observer.tell(task, News::Ended(State::Skipped, &format!("since {because}")));
-        self.link.record(Event::Skipped { key: task.key.clone(), because })
+    /// The plan's path in the repository, if it is in there.
+    fn plan_path(&self) -> Option<&std::path::Path> {
+        self.orders.file.strip_prefix(&self.repository.checkout).ok()
     }
+
+    fn remark(&self, remark: &str) {
+        self.observer.tell(&chore("plan"), News::Remark(&self.scrub(remark)));
+    }
+}
+
+/// Something that the runner does for the whole plan, in a worktree as a task would.
+fn chore(title: &str) -> Task {
+    Task { title: title.to_owned(), ..Task::default() }
 }

@@ -1,17 +1,19 @@
 //! One task, from a clean worktree to the branch or to quarantine, by way of the repair ladder.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use donegate_rules::error::Error;
-use donegate_rules::plan::Task;
 use donegate_rules::plan::journal::Event;
 use donegate_rules::plan::ladder::{Cause, Failure, Ladder, Rung};
 use donegate_rules::plan::report::State;
+use donegate_rules::plan::schedule::Assignment;
+use donegate_rules::plan::{Plan, Task};
 use jiff::SignedDuration;
 
-use super::commands::shell;
-use super::git::{Staged, Worktree};
+use super::git::{KeptWork, Staged, Worktree};
 use super::logs::Logs;
 use super::{News, Runner};
 
@@ -38,45 +40,77 @@ impl From<Error> for Setback {
     }
 }
 
+impl Setback {
+    /// Only a halt is an error.
+    pub fn into_failure(self) -> Result<Failure, Error> {
+        match self {
+            Self::Failed(failure) | Self::NeedsFixer(failure) | Self::GaveUp(failure) => Ok(failure),
+            Self::Halted(error) => Err(error),
+        }
+    }
+}
+
+/// A task's work so far.
+#[derive(Default)]
+pub struct Work {
+    /// The commit of the branch that it is on top of.
+    pub base: String,
+    pub staged: Staged,
+    /// The branch that it is on.
+    pub kept: Option<KeptWork>,
+    /// The branches that have it as it was before a conflict, which markers do not preserve.
+    pub before_conflicts: Vec<KeptWork>,
+    /// The tree that it began from, if that is not the base's.
+    pub carried: Option<String>,
+    /// The message of the agent's own commits.
+    pub message: Option<String>,
+    pub has_passed_hooks: bool,
+    /// The commit that is to land, until the work changes.
+    pub commit: Option<String>,
+    /// All that its agents wrote and that may not be committed.
+    pub withheld: BTreeSet<PathBuf>,
+    /// It is more than the base, as a rebase may leave nothing of it.
+    pub is_substantial: bool,
+    pub has_installed: bool,
+    /// The worktree must be prepared anew before gates run in it.
+    pub needs_preparing: bool,
+    /// For each artifact, whether it appeared in an agent's turn, and not in a gate's or a hook's.
+    pub by_an_agent: BTreeMap<String, bool>,
+    /// Inherited artifacts that the branch lacked, as they were put back.
+    pub restored: Vec<(PathBuf, Vec<u8>)>,
+    /// What the next agent is told of earlier tries.
+    pub history: Option<String>,
+    /// What the last agent said.
+    pub last_words: String,
+}
+
 pub struct TaskRun<'a, 'r> {
-    pub runner: &'r Runner<'r>,
+    pub runner: &'a Runner<'r>,
+    /// As it read when the task began.
+    pub plan: Arc<Plan>,
+    pub assignment: &'a Assignment,
     pub task: &'a Task,
     pub worktree: &'a mut Worktree<'r>,
     /// The id of its gated run.
     pub run: Option<String>,
-    /// Inherited artifacts that the branch lacked, as they were put back.
-    pub restored: Vec<(PathBuf, Vec<u8>)>,
-    /// The tip of the branch that the work is on top of.
-    pub base: String,
-    pub staged: Staged,
-    pub message: Option<String>,
-    /// The last commit made of the work. It is out of date while `has_new_work`.
-    pub commit: Option<String>,
-    pub has_new_work: bool,
-    /// The work was rebased since the setup ran.
-    pub has_stale_setup: bool,
-    /// What the last agent printed.
-    pub last_words: String,
+    pub work: Work,
     pub logs: Logs,
-    ladder: Ladder<'r>,
+    ladder: Ladder<'a>,
 }
 
 impl<'a, 'r> TaskRun<'a, 'r> {
-    pub fn new(runner: &'r Runner<'r>, task: &'a Task, worktree: &'a mut Worktree<'r>) -> Self {
+    pub fn new(runner: &'a Runner<'r>, assignment: &'a Assignment, worktree: &'a mut Worktree<'r>) -> Self {
+        let task = &assignment.task;
+        let name = if task.key.is_empty() { task.title.replace(' ', "-") } else { format!("task-{}", task.id) };
         Self {
             runner,
+            plan: runner.plan(),
+            assignment,
             task,
             worktree,
             run: None,
-            restored: Vec::new(),
-            base: String::new(),
-            staged: Staged::default(),
-            message: None,
-            commit: None,
-            has_new_work: false,
-            has_stale_setup: false,
-            last_words: String::new(),
-            logs: Logs::new(runner.logs().join(format!("task-{}", task.id))),
+            work: Work::default(),
+            logs: Logs::new(runner.logs().join(name)),
             ladder: Ladder::new(&runner.orders.settings),
         }
     }
@@ -84,13 +118,11 @@ impl<'a, 'r> TaskRun<'a, 'r> {
     /// An error stops the plan. A task that merely fails is quarantined.
     pub fn carry_out(mut self) -> Result<(), Error> {
         self.tell(News::Began);
-        let (state, ended) = match self.climb() {
-            Ok(()) => (State::Landed, Ok(())),
-            Err(Setback::Failed(failure) | Setback::NeedsFixer(failure) | Setback::GaveUp(failure)) => {
-                (State::Quarantined, self.quarantine(&failure))
-            }
-            Err(Setback::Halted(error)) => {
-                let kept = self.keep_work(State::Interrupted).map(|branch| format!("with its work on {branch}"));
+        let (state, ended) = match self.climb().map_err(Setback::into_failure) {
+            Ok(state) => (state, Ok(())),
+            Err(Ok(failure)) => (State::Quarantined, self.quarantine(&failure)),
+            Err(Err(error)) => {
+                let kept = self.keep_for_later(None).map(|branch| format!("with its work on {branch}"));
                 self.tell(News::Ended(State::Interrupted, kept.as_deref().unwrap_or("before it changed anything")));
                 (State::Interrupted, Err(error))
             }
@@ -98,12 +130,15 @@ impl<'a, 'r> TaskRun<'a, 'r> {
         ended.and(self.end_run(&state.to_string()))
     }
 
-    fn climb(&mut self) -> Step {
-        self.persist(Self::attempt)?;
+    fn climb(&mut self) -> Step<State> {
+        self.persist(Self::begin)?;
+        self.persist(Self::consult_agent)?;
         loop {
-            let Err(setback) = self.persist(Self::deliver) else { return Ok(()) };
-            let Setback::NeedsFixer(failure) = setback else { return Err(setback) };
-            self.persist(|this| this.fix(&failure)).map_err(|setback| match setback {
+            let failure = match self.persist(Self::deliver) {
+                Err(Setback::NeedsFixer(failure)) => failure,
+                delivered => return delivered,
+            };
+            self.persist(|this| this.consult_fixer(&failure)).map_err(|setback| match setback {
                 // The code is still what is broken.
                 Setback::GaveUp(fixers) => {
                     let output = format!("{}\n\nThen {}", failure.output, fixers.evidence());
@@ -115,10 +150,12 @@ impl<'a, 'r> TaskRun<'a, 'r> {
     }
 
     /// Repeats a step for as long as the ladder answers its failures with a retry.
-    fn persist(&mut self, mut step: impl FnMut(&mut Self) -> Step) -> Step {
+    pub fn persist<T>(&mut self, mut step: impl FnMut(&mut Self) -> Step<T>) -> Step<T> {
         loop {
             let failure = match step(self) {
-                Err(Setback::Failed(failure)) => failure,
+                Err(Setback::Failed(Failure { cause, summary, output })) => {
+                    Failure { cause, summary: self.runner.scrub(&summary), output: self.runner.scrub(&output) }
+                }
                 other => return other,
             };
             self.heed_cancel()?;
@@ -138,41 +175,6 @@ impl<'a, 'r> TaskRun<'a, 'r> {
         }
     }
 
-    /// Each attempt starts afresh, in a run of its own: nothing of a failed one lands.
-    fn attempt(&mut self) -> Step {
-        self.end_run("retried").map_err(Setback::Halted)?;
-        self.base = self.runner.branch.tip()?;
-        self.prepare(&self.base.clone())?;
-        self.restore_inheritance()?;
-        let kept = self.runner.branch.kept_work()?;
-        self.run = Some(self.runner.link.begin_run(self.task, &self.worktree.path, &self.gates(), kept)?);
-        self.confirm_inheritance()?;
-        self.work()
-    }
-
-    /// Makes the worktree as good as new at `commit`, and runs the setup.
-    pub fn prepare(&mut self, commit: &str) -> Step {
-        self.worktree.reset(commit)?;
-        let Some(setup) = &self.runner.orders.setup else { return Ok(()) };
-        self.announce("setup")?;
-        let checked = self.check("setup", setup, shell(setup), "");
-        self.worktree.note_setup()?;
-        checked.map_err(|setback| match setback {
-            Setback::Failed(failure) => Setback::Failed(Failure { cause: Cause::Environment, ..failure }),
-            other => other,
-        })
-    }
-
-    /// Whether it helped is for the retry to show.
-    fn repair(&mut self) -> Step {
-        let Some(repair) = &self.runner.orders.settings.repair else { return Ok(()) };
-        if let Err(Setback::Failed(failure)) = self.check("repair", repair, shell(repair), "") {
-            self.remark(&failure.summary);
-        }
-        let _ = self.worktree.sweep();
-        Ok(())
-    }
-
     fn wait(&mut self, why: &str, wait: Duration) -> Step {
         self.announce(&format!("{why}: trying again in {:#}", SignedDuration::try_from(wait).unwrap_or_default()))?;
         let until = Instant::now() + wait;
@@ -184,33 +186,13 @@ impl<'a, 'r> TaskRun<'a, 'r> {
     }
 
     fn quarantine(&mut self, failure: &Failure) -> Result<(), Error> {
-        let (key, branch) = (self.task.key.clone(), self.keep_work(State::Quarantined));
+        let (key, branch) = (self.task.key.clone(), self.keep_for_later(Some(failure.class())));
         self.tell(News::Ended(State::Quarantined, &format!("({}): {}", failure.class(), failure.summary)));
-        self.runner.link.record(Event::Quarantined {
-            key,
-            fail_class: failure.class(),
-            evidence: failure.evidence(),
-            branch,
-        })
+        let evidence = self.runner.scrub(&failure.evidence());
+        self.runner.link.record(Event::Quarantined { key, fail_class: failure.class(), evidence, branch })
     }
 
-    /// Puts whatever work there is on a branch of its own, and names that.
-    fn keep_work(&mut self, state: State) -> Option<String> {
-        // The server must see a new draft before the branch does, or it would pass for one that git brought.
-        let _ = self.runner.link.run(self.run.as_ref()?);
-        // Where there is a commit from before a conflict, that is the work, and the markers are not.
-        let unconflicted = self.commit.clone().filter(|_| !self.worktree.unresolved().is_empty());
-        let snapshot = || {
-            self.worktree.uncommit(&self.base).ok()?;
-            self.worktree.stage().ok().filter(|staged| !staged.changed.is_empty())?;
-            self.worktree.snapshot(&format!("Task {} ({state}): {}", self.task.id, self.task.title)).ok()
-        };
-        let commit = unconflicted.or_else(snapshot).or_else(|| self.commit.clone())?;
-        let kept = self.runner.branch.keep(&commit, state, &self.task.id);
-        kept.inspect_err(|error| self.remark(&format!("its work is commit {commit}, on no branch: {error}"))).ok()
-    }
-
-    fn end_run(&mut self, reason: &str) -> Result<(), Error> {
+    pub fn end_run(&mut self, reason: &str) -> Result<(), Error> {
         self.run.take().map_or(Ok(()), |run| self.runner.link.end_run(&run, reason))
     }
 
@@ -218,8 +200,23 @@ impl<'a, 'r> TaskRun<'a, 'r> {
         self.run.as_deref().unwrap_or_default()
     }
 
-    pub fn gates(&self) -> Vec<&'a String> {
-        self.runner.orders.plan.gates.iter().chain(&self.task.gates).collect()
+    /// The tasks that land with it, and then itself.
+    pub fn tasks(&self) -> impl Iterator<Item = &'a Task> + use<'a> {
+        self.assignment.carried.iter().chain([self.task])
+    }
+
+    /// The commands of a task that adds failing tests expect them to fail, and so are not carried along.
+    pub fn gates(&self) -> Vec<String> {
+        let own =
+            self.tasks().filter(|task| task.key == self.task.key || task.kind == donegate_rules::plan::TaskKind::Build);
+        let mut seen = BTreeSet::new();
+        self.plan
+            .gates
+            .iter()
+            .chain(own.flat_map(|task| &task.gates))
+            .filter(|gate| seen.insert(*gate))
+            .cloned()
+            .collect()
     }
 
     pub fn tell(&self, news: News<'_>) {
@@ -227,7 +224,7 @@ impl<'a, 'r> TaskRun<'a, 'r> {
     }
 
     pub fn remark(&self, remark: &str) {
-        self.tell(News::Remark(remark));
+        self.tell(News::Remark(&self.runner.scrub(remark)));
     }
 
     /// Tells the observer and the journal what comes next.

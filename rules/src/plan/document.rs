@@ -102,12 +102,6 @@ impl Task {
     }
 }
 
-impl From<Task> for Listed {
-    fn from(Task { key, id, title, ticked, inheritance, .. }: Task) -> Self {
-        Self { key, id, title, ticked, inheritance }
-    }
-}
-
 /// A short, stable name for some texts.
 pub fn digest(parts: &[&str]) -> String {
     base16ct::lower::encode_string(&Sha256::digest(parts.join("\0"))[..8])

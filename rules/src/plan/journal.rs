@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Inheritance;
+use super::review::Review;
+use super::usage::Usage;
+use super::{Inheritance, Task, TaskKind};
 use crate::failure::FailClass;
 use crate::time::Rfc3339;
 
@@ -26,6 +28,10 @@ pub struct Entry {
 pub enum Event {
     /// A start or a restart: whatever has not landed is open again.
     Started(Box<Start>),
+    /// The plan's file was edited.
+    Revised {
+        tasks: Vec<Listed>,
+    },
     /// What a task is doing now, and where its output is kept.
     Working {
         key: String,
@@ -34,6 +40,22 @@ pub enum Event {
         /// Its gated run, once it has one.
         run_id: Option<String>,
     },
+    /// An agent has had a turn.
+    Called {
+        key: String,
+        call: Call,
+    },
+    /// Where the work of a task that has not landed is, and what of it may not be committed.
+    Kept {
+        key: String,
+        branch: Option<String>,
+        withheld: Vec<String>,
+    },
+    /// The task's tests fail, as they were meant to. `commit` has its work, and that of all that were waiting already.
+    Waiting {
+        key: String,
+        commit: String,
+    },
     /// Written before the branch moves, so that after a crash git can tell whether it did.
     Landing {
         key: String,
@@ -41,6 +63,10 @@ pub enum Event {
     },
     Landed {
         key: String,
+    },
+    /// Somebody else has moved the branch. These are the landings that it has now.
+    OnBranch {
+        keys: BTreeSet<String>,
     },
     Quarantined {
         key: String,
@@ -51,6 +77,18 @@ pub enum Event {
     Skipped {
         key: String,
         because: String,
+    },
+    Reviewed {
+        review: Review,
+    },
+    /// The pull request was opened or updated.
+    Proposed {
+        url: String,
+    },
+    /// From the server: the operator wants a task tried again.
+    Retry {
+        key: String,
+        note: String,
     },
     /// From the server: what a task that is being given up has left unbuilt, each path with its run.
     Stranded {
@@ -63,6 +101,9 @@ pub enum Event {
     /// The runner got to the end. `unticked` are the tasks whose boxes were still open in the file.
     Ended {
         unticked: BTreeSet<String>,
+        /// Why the plan is not completed, whatever became of its tasks.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        problem: Option<String>,
     },
     Interrupted {
         reason: String,
@@ -83,6 +124,15 @@ pub struct Start {
     pub tasks: Vec<Listed>,
     /// The keys of all earlier landings that the branch really has.
     pub on_branch: BTreeSet<String>,
+    /// The tasks that were waiting for their tests to pass still are.
+    #[serde(default)]
+    pub keeps_waiting: bool,
+    /// The branch is to be reviewed, and so the findings of earlier reviews count.
+    #[serde(default)]
+    pub reviews: bool,
+    /// The command line that resumes the plan, less its secrets.
+    #[serde(default)]
+    pub command: String,
 }
 
 /// How a reader of the report can tell, with no server, whether its runner still lives.
@@ -103,6 +153,44 @@ pub struct Listed {
     pub ticked: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inheritance: Option<Inheritance>,
+    /// Only a person can do it.
+    #[serde(default)]
+    pub manual: bool,
+    /// The steps of it that only a person can do.
+    #[serde(default, rename = "manualSteps", skip_serializing_if = "Vec::is_empty")]
+    pub manual_steps: Vec<String>,
+}
+
+impl From<Task> for Listed {
+    fn from(Task { key, id, title, ticked, inheritance, kind, manual_steps, .. }: Task) -> Self {
+        Self { key, id, title, ticked, inheritance, manual: kind == TaskKind::Manual, manual_steps }
+    }
+}
+
+/// One turn of an agent, a fixer or a reviewer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(rename = "AgentCall")]
+pub struct Call {
+    /// The number of the start, and of the call within that.
+    pub id: (u32, u32),
+    pub usage: Usage,
+    pub last_words: String,
+    /// For a fixer: why it was called, and what it changed.
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Diffstat {
+    pub files: usize,
+    pub added: u64,
+    pub removed: u64,
+}
+
+impl std::fmt::Display for Diffstat {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, +{} -{}", crate::verdict::wording::count(self.files, "file"), self.added, self.removed)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -112,7 +200,14 @@ pub struct Landing {
     /// The gated run that made it.
     pub run_id: String,
     pub unbuilt: BTreeSet<String>,
-    /// Secrets, nested repositories, and documents that a gate wrote: all were kept out of the commit.
+    /// The task made no commit. `commit` is the one that it checked.
+    pub checked: bool,
+    /// The task only checked, though it may have made a commit that ticks its boxes.
+    pub only_ticks: bool,
+    pub diffstat: Option<Diffstat>,
+    /// The first of the paths that it changed.
+    pub paths: Vec<String>,
+    /// What was kept out of the commit: secrets, ignored files, nested repositories, edits of what the setup brought.
     pub withheld: Vec<String>,
     /// Artifacts that were cleared with neither a judge nor a merged pull request, and by what.
     pub unreviewed: Vec<String>,
@@ -121,10 +216,15 @@ pub struct Landing {
 impl Event {
     /// Whether the report is rewritten for it.
     pub fn is_terminal(&self) -> bool {
-        !matches!(self, Self::Working { .. } | Self::Landing { .. } | Self::Stranded { .. })
+        !self.is_passing() && !matches!(self, Self::Landing { .. } | Self::Stranded { .. })
+    }
+
+    /// Whether it need not be on the disk before the runner goes on.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Working { .. } | Self::Called { .. } | Self::Kept { .. })
     }
 
     pub fn is_the_servers(&self) -> bool {
-        matches!(self, Self::Stranded { .. } | Self::Cleared { .. })
+        matches!(self, Self::Stranded { .. } | Self::Cleared { .. } | Self::Retry { .. })
     }
 }

@@ -9,9 +9,12 @@ pub mod ladder;
 pub mod parse;
 mod progress;
 pub mod prompt;
+pub mod readiness;
 pub mod report;
+pub mod review;
 pub mod schedule;
 mod settings;
+pub mod usage;
 
 pub use document::{Action, Inheritance, Plan, Task, TaskKind, digest, substance};
 pub use foresight::foretell;

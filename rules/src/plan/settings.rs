@@ -17,6 +17,8 @@ pub struct PlanSettings {
     pub infra_retries: u32,
     /// How often the fixer is called for one task.
     pub fix_attempts: u32,
+    /// How often the branch is reviewed in one start. What the last review finds is left open.
+    pub review_rounds: u32,
     /// The wait before the first retry. Each later one is three times as long, up to five minutes.
     pub retry_delay_ms: u64,
     /// How long a task waits, in all, for an agent's usage limit to lift.
@@ -36,6 +38,7 @@ impl Default for PlanSettings {
             repair: None,
             infra_retries: 3,
             fix_attempts: 3,
+            review_rounds: 3,
             retry_delay_ms: 1000,
             usage_limit_wait_ms: 360 * MINUTE_MS,
             agent_timeout_ms: 60 * MINUTE_MS,

@@ -30,8 +30,8 @@ impl Display {
     }
 
     fn line(&self, task: &Task, text: impl fmt::Display) {
-        let time = Timestamp::now().to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
-        let print = || ui::out(format_args!("{} task {}: {text}", style(&time).dim(), task.id));
+        let time = clock();
+        let print = || ui::out(format_args!("{} {}: {text}", style(&time).dim(), name(task)));
         self.live.as_ref().map_or_else(print, |live| live.suspend(print));
     }
 }
@@ -42,12 +42,18 @@ impl Observer for Display {
         match news {
             News::Began => {
                 spinners.extend(self.live.as_ref().map(|live| (task.key.clone(), spinner(live, task))));
-                self.line(task, style(inline(&task.title)).bold());
+                if !task.key.is_empty() {
+                    self.line(task, style(inline(&task.title)).bold());
+                }
             }
             News::Step(step) => match spinners.get(&task.key) {
-                Some(spinner) => spinner.set_message(inline(step).into_owned()),
+                Some(spinner) => {
+                    // The spinner's own clock is the task's.
+                    spinner.set_message(format!("{} (since {})", inline(step), clock()));
+                }
                 None => self.line(task, inline(step)),
             },
+            News::Done => drop(spinners.remove(&task.key)),
             News::Remark(remark) => self.line(task, inline(remark)),
             News::Ended(state, detail) => {
                 spinners.remove(&task.key);
@@ -57,10 +63,18 @@ impl Observer for Display {
     }
 }
 
+fn clock() -> String {
+    Timestamp::now().to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string()
+}
+
+fn name(task: &Task) -> String {
+    if task.key.is_empty() { task.title.clone() } else { format!("task {}", inline(&task.id)) }
+}
+
 fn spinner(live: &MultiProgress, task: &Task) -> ProgressBar {
-    let template = ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3.dim} task {prefix}: {wide_msg}");
+    let template = ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3.dim} {prefix}: {wide_msg}");
     let spinner = ProgressBar::new_spinner().with_style(template.expect("a fixed template is valid"));
-    let spinner = live.add(spinner.with_prefix(task.id.clone()).with_finish(ProgressFinish::AndClear));
+    let spinner = live.add(spinner.with_prefix(name(task)).with_finish(ProgressFinish::AndClear));
     spinner.enable_steady_tick(Duration::from_millis(120));
     spinner
 }
@@ -68,9 +82,9 @@ fn spinner(live: &MultiProgress, task: &Task) -> ProgressBar {
 pub fn coloured(state: State) -> StyledObject<String> {
     let word = style(state.to_string());
     match state {
-        State::Landed | State::Ticked | State::Cleared => word.green(),
-        State::Quarantined => word.red(),
-        State::Skipped | State::Interrupted => word.yellow(),
-        State::Running | State::Pending => word.cyan(),
+        State::Landed | State::Checked | State::Ticked | State::Cleared => word.green(),
+        State::Quarantined | State::Removed => word.red(),
+        State::Skipped | State::Interrupted | State::Manual | State::Open => word.yellow(),
+        State::Running | State::Waiting | State::Pending => word.cyan(),
     }
 }

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use donegate_rules::error::{Error, Result};
 
 use crate::api::ArtifactView;
@@ -9,7 +11,8 @@ use crate::client::Client;
 /// Print a plan that builds what a run left unbuilt
 ///
 /// Each artifact becomes a task that inherits it: it is put in the task's worktree, even if it was deleted
-/// or never committed, and holds the plan until it is built.
+/// or never committed, and holds the plan until it is built. Each other file with a stub or another unmet
+/// item becomes a task too; commit the run's work first, since tasks start from HEAD.
 #[derive(clap::Args)]
 pub struct Args {
     /// The run's topic or id [default: this repository's latest]
@@ -29,8 +32,17 @@ impl Args {
                 artifact.class
             )
         };
-        let tasks: String =
-            (1..).zip(run.artifacts.iter().filter(|artifact| artifact.state.holds())).map(task).collect();
+        let artifacts: Vec<_> = run.artifacts.iter().filter(|artifact| artifact.state.holds()).collect();
+        let mut tasks: String = (1..).zip(artifacts.iter().copied()).map(task).collect();
+        let mut items = BTreeMap::<_, String>::new();
+        for item in run.items.iter().filter(|item| item.holds && artifacts.iter().all(|it| it.path != item.path)) {
+            let line = item.line.map(|line| format!(", line {line}")).unwrap_or_default();
+            *items.entry(inline(&item.path)).or_default() +=
+                &format!("- [ ] {}{line}: {}\n", item.kind, inline(&item.text));
+        }
+        for (number, (path, boxes)) in (artifacts.len() + 1..).zip(items) {
+            tasks += &format!("\n### Task {number}: finish what is left undone in {path}\nDepends: none\n\n{boxes}");
+        }
         if tasks.is_empty() {
             return Err(
                 Error::failed(format!("run {topic} left nothing unbuilt")).hint("`donegate runs` lists the others")

@@ -3,6 +3,7 @@
 mod check;
 mod display;
 mod from;
+mod pull_request;
 mod report;
 mod run;
 mod runner_lock;
@@ -28,7 +29,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    Run(run::Args),
+    Run(Box<run::Args>),
     Check(check::Args),
     Status(status::Args),
     Report(report::Args),

@@ -1,8 +1,6 @@
-use std::borrow::Cow;
 use std::path::PathBuf;
 
 use donegate_rules::error::Result;
-use donegate_rules::failure::shows_broken_code;
 use donegate_rules::plan::report::{Report, State, Status, TaskReport};
 
 use super::display::coloured;
@@ -13,8 +11,7 @@ use crate::cli::ui::{self, Format, inline, style};
 use crate::client::Client;
 use crate::runner::Repository;
 
-const SHOWN_LINES: usize = 12;
-const LINE_WIDTH: usize = 200;
+const SHOWN_LAST_WORDS: usize = 5;
 const TITLE_WIDTH: usize = 48;
 
 /// Show where a plan stands
@@ -57,11 +54,13 @@ fn list(PlanList { plans }: &PlanList) -> String {
 pub fn render(report: &Report) -> String {
     let row = |task: &TaskReport| {
         let title = console::truncate_str(&inline(&task.title), TITLE_WIDTH, "...").into_owned();
+        let lasted = |since| jiff::SignedDuration::from_secs(jiff::Timestamp::now().duration_since(since).as_secs());
+        let since = task.since.map(|since| format!(", for {:#}", lasted(since))).unwrap_or_default();
         vec![
             format!("  {}", task.id),
             coloured(task.state).to_string(),
             title,
-            style(inline(&task.detail())).dim().to_string(),
+            style(inline(&(task.detail() + &since))).dim().to_string(),
         ]
     };
     let reason = report.reason.as_ref().map(|reason| format!(" ({})", inline(reason))).unwrap_or_default();
@@ -69,39 +68,34 @@ pub fn render(report: &Report) -> String {
         ui::ours(format_args!("{} is {}{reason}: {}", inline(&report.name()), status(report), report.tally())),
         ui::table(&report.tasks.iter().map(row).collect::<Vec<_>>()),
     ];
-    for task in report.tasks.iter().filter(|task| !task.pointers().is_empty()) {
+    for task in report.tasks.iter().filter(|task| !task.pointers().is_empty() || !task.output().is_empty()) {
         lines.push(format!("\n{}", style(format!("Task {}", task.id)).bold()));
+        let labelled =
+            |(label, value): &(&str, String)| format!("  {} {}", style(format!("{label}:")).dim(), inline(value));
+        lines.extend(task.pointers().iter().map(labelled));
         lines.extend(
-            telling_lines(task.output())
-                .map(|line| format!("  {} {}", style("|").dim(), inline(&line.replace('\t', "    ")))),
-        );
-        lines.extend(
-            task.pointers()
-                .iter()
-                .map(|(label, value)| format!("  {} {}", style(format!("{label}:")).dim(), inline(value))),
+            task.telling_lines().map(|line| format!("  {} {}", style("|").dim(), inline(&line.replace('\t', "    ")))),
         );
     }
+    let said = report.last_lines(SHOWN_LAST_WORDS);
+    lines.extend((!said.is_empty()).then(|| format!("\n{}", style("What the agents said last").bold())));
+    lines.extend(said.iter().map(|(id, line)| format!("  {id}: {}", inline(line))));
     if !report.unbuilt.is_empty() {
         lines.push(format!("\n{}", style("Left unbuilt").red().bold()));
         lines.extend(report.unbuilt.iter().map(|path| format!("  {}", inline(path))));
-        lines.push(format!("`donegate ratify --run {} --all` defers them.", report.topic_id));
     }
     lines.push(String::new());
-    if report.tasks.iter().any(|task| task.state == State::Landed) {
-        lines.push(format!("What has landed is on {}.", report.branch));
-        lines.extend(way_to_merge(report));
+    lines.extend(report.review.as_ref().map(|review| format!("Review: {}.", inline(review))));
+    lines.push(format!("Cost: {}.", report.usage));
+    lines.extend(report.pull_request.as_ref().map(|url| format!("Pull request: {}", inline(url))));
+    let has_landed = report.tasks.iter().any(|task| task.state == State::Landed);
+    lines.extend(has_landed.then(|| format!("What has landed is on {}: {}.", report.branch, report.diffstat)));
+    let way_to_merge = has_landed.then(|| way_to_merge(report)).flatten();
+    if report.status != Status::Running && (way_to_merge.is_none() || report.status != Status::Completed) {
+        lines.extend(report.next.iter().map(|command| format!("Next: {}", inline(command))));
     }
-    if matches!(report.status, Status::Incomplete | Status::Interrupted) {
-        lines.push("The same `donegate plan run` command tries the rest again.".into());
-    }
+    lines.extend(way_to_merge);
     lines.join("\n").trim_end().to_owned()
-}
-
-/// From the first sign of broken code, which warnings may follow; else the end.
-fn telling_lines(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
-    let end = output.lines().count().saturating_sub(SHOWN_LINES);
-    let start = output.lines().position(shows_broken_code).map_or(end, |first| first.min(end));
-    output.lines().skip(start).take(SHOWN_LINES).map(|line| console::truncate_str(line, LINE_WIDTH, "..."))
 }
 
 /// Git merges over no uncommitted file, not even the very draft that a task inherited. A plan never touches

@@ -1,77 +1,155 @@
 //! The runner's work with the `git` program: worktrees, commits, and the plan's branch.
 
 mod branch;
-mod secrets;
+mod kept;
 mod worktree;
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use branch::{Branch, Turn};
 use donegate_rules::error::{Error, Result};
+use donegate_rules::plan::journal::Diffstat;
+use donegate_rules::secret::is_secret_file;
+pub use kept::{Fate, KeptWork, Label};
 use parking_lot::Mutex;
-pub use worktree::{Staged, Worktree};
+pub use worktree::{Staged, Unsaved, Worktree, is_cache, is_junk, is_secret};
 
-use crate::system::git::{Git, split};
+use crate::system::git::Git;
 
 pub struct Repository {
     /// The user's checkout, which is only read.
     pub checkout: PathBuf,
+    /// Where in that the user is.
+    pub subfolder: PathBuf,
     pub common_dir: PathBuf,
+    git_dir: PathBuf,
     /// The checkout's hooks. A relative `core.hooksPath` may name a folder that no other worktree has.
     hooks: PathBuf,
     /// Git fails on listing a worktree that is half made or half removed.
     worktree_list: Mutex<()>,
+    git: Git,
+}
+
+/// What the user's checkout has beside its HEAD.
+#[derive(Default)]
+pub struct Extras {
+    pub has_uncommitted_changes: bool,
+    pub untracked: Vec<PathBuf>,
+    pub ignored: Vec<PathBuf>,
 }
 
 impl Repository {
     pub fn discover(folder: &Path) -> Result<Self> {
-        let query =
-            ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-path", "hooks"];
-        let hint = "run the plan from the repository that it is about";
-        let answer =
-            Git::as_user(folder).args(query).bytes().map_err(|error| Error::bad_input(error.cause).hint(hint))?;
-        let mut paths = split(&answer, b'\n');
-        let mut next = || paths.next().unwrap_or_default();
-        Ok(Self { checkout: next(), common_dir: next(), hooks: next(), worktree_list: Mutex::default() })
+        // One question a call, since an answer may have a newline in it.
+        let ask = |question: &[&str]| -> Result<PathBuf> {
+            let answer = Git::as_user(folder).args(["rev-parse", "--path-format=absolute"]).args(question).bytes();
+            let hint = "run the plan from the repository that it is about";
+            let answer = answer.map_err(|error| Error::bad_input(error.cause).hint(hint))?;
+            Ok(OsStr::from_bytes(answer.strip_suffix(b"\n").unwrap_or(&answer)).into())
+        };
+        let checkout = ask(&["--show-toplevel"])?;
+        let here = folder.canonicalize().unwrap_or_default();
+        Ok(Self {
+            subfolder: here.strip_prefix(&checkout).map(Path::to_owned).unwrap_or_default(),
+            common_dir: ask(&["--git-common-dir"])?,
+            git_dir: ask(&["--git-dir"])?,
+            hooks: ask(&["--git-path", "hooks"])?,
+            worktree_list: Mutex::default(),
+            git: quiet_git(&checkout),
+            checkout,
+        })
     }
 
     /// Fails now where the first commit would fail after an agent's whole turn.
     pub fn check_identity(&self) -> Result<()> {
         let refusal = Error::bad_input("git does not know who you are, and so cannot commit");
-        let known = self.git().args(["var", "GIT_COMMITTER_IDENT"]).bytes();
+        let known = self.git.args(["var", "GIT_COMMITTER_IDENT"]).bytes();
         known.map(drop).map_err(|_| refusal.hint("set user.name and user.email with `git config`"))
+    }
+
+    pub fn signs_commits(&self) -> bool {
+        self.git.args(["config", "--type=bool", "commit.gpgSign"]).text().is_ok_and(|value| value == "true")
     }
 
     /// The commit that a name stands for, if any.
     pub fn resolve(&self, name: &str) -> Option<String> {
-        self.git().args(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).text().ok()
+        self.git.args(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).text().ok()
     }
 
     pub fn is_ancestor(&self, commit: &str, of: &str) -> bool {
-        self.git().args(["merge-base", "--is-ancestor", commit, of]).bytes().is_ok()
+        commit == of || self.git.args(["merge-base", "--is-ancestor", commit, of]).bytes().is_ok()
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
-        self.git().args(["merge-base", one, other]).text().ok()
+        self.git.args(["merge-base", one, other]).text().ok()
     }
 
-    pub fn has_uncommitted_changes(&self) -> bool {
-        self.git().args(["--no-optional-locks", "status", "--porcelain"]).bytes().is_ok_and(|list| !list.is_empty())
+    pub fn extras(&self) -> Result<Extras> {
+        let options = ["--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored=matching"];
+        let list = self.git.args(["--no-optional-locks", "status"]).args(options).bytes()?;
+        let mut extras = Extras::default();
+        for (state, path) in list.split(|byte| *byte == 0).filter_map(|entry| entry.split_at_checked(3)) {
+            let path = Path::new(OsStr::from_bytes(path)).components().collect();
+            extras.has_uncommitted_changes |= state != b"!! ";
+            match state {
+                b"!! " => extras.ignored.push(path),
+                b"?? " => extras.untracked.push(path),
+                _ => {}
+            }
+        }
+        Ok(extras)
+    }
+
+    /// The paths in which two commits or trees differ.
+    pub fn changed(&self, old: &str, new: &str) -> Result<Vec<PathBuf>> {
+        self.git.args(["diff-tree", "-r", "--name-only", "-z", old, new]).paths()
+    }
+
+    pub fn diffstat(&self, old: &str, new: &str) -> Result<(Diffstat, Vec<String>)> {
+        let (mut diffstat, mut paths) = (Diffstat::default(), Vec::new());
+        for entry in self.git.args(["diff-tree", "-r", "--numstat", "-z", old, new]).text()?.split_terminator('\0') {
+            let mut fields = entry.splitn(3, '\t');
+            let mut lines = || fields.next().and_then(|lines| lines.parse().ok()).unwrap_or(0);
+            (diffstat.added, diffstat.removed) = (diffstat.added + lines(), diffstat.removed + lines());
+            paths.extend(fields.next().map(str::to_owned));
+        }
+        Ok((Diffstat { files: paths.len(), ..diffstat }, paths))
+    }
+
+    /// The patch between two commits, less that of secret files.
+    pub fn patch(&self, old: &str, new: &str) -> Result<String> {
+        let patch = format!("\n{}", self.git.args(["diff-tree", "-r", "--patch", "-M", old, new]).text()?);
+        let is_shown = |file: &&str| {
+            let path = file.lines().next().and_then(|header| header.rsplit_once(" b/")).map_or("", |(_, path)| path);
+            !is_secret_file(path, || file.replace("\n+", "\n"))
+        };
+        Ok(patch.split("\ndiff --git ").skip(1).filter(is_shown).map(|file| format!("diff --git {file}\n")).collect())
     }
 
     /// What is uncommitted in the checkout, and would be overwritten by a merge of `branch`.
     pub fn in_the_way_of(&self, branch: &str) -> Result<Vec<PathBuf>> {
         let changed = |against: &str| {
-            self.git().args(["--no-optional-locks", "diff", "--name-only", "--no-renames", "-z", against, "--"]).paths()
+            self.git.args(["--no-optional-locks", "diff", "--name-only", "--no-renames", "-z", against, "--"]).paths()
         };
         let brought = BTreeSet::from_iter(changed(&format!("HEAD...refs/heads/{branch}"))?);
-        let untracked = self.git().args(["ls-files", "--others", "--exclude-standard", "-z"]).paths()?;
+        let untracked = self.git.args(["ls-files", "--others", "--exclude-standard", "-z"]).paths()?;
         Ok(changed("HEAD")?.into_iter().chain(untracked).filter(|path| brought.contains(path)).collect())
     }
 
-    fn git(&self) -> Git {
-        quiet_git(&self.checkout)
+    /// Whether any worktree has the branch checked out, or is rebasing it.
+    fn is_in_use(&self, reference: &str) -> Result<bool> {
+        let _stable = self.worktree_list.lock();
+        let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let mut git_dirs = linked.map(|entry| entry.path()).chain([self.common_dir.clone()]);
+        let is_rebasing = git_dirs.any(|git_dir| {
+            let names =
+                ["rebase-merge", "rebase-apply"].map(|it| std::fs::read_to_string(git_dir.join(it).join("head-name")));
+            names.iter().flatten().any(|name| name.trim_end() == reference)
+        });
+        Ok(is_rebasing || !self.git.args(["for-each-ref", "--format=%(worktreepath)", reference]).text()?.is_empty())
     }
 }
 
@@ -83,6 +161,7 @@ fn quiet_git(folder: &Path) -> Git {
         "maintenance.auto=false",
         "gc.auto=0",
         "submodule.recurse=false",
+        "log.showSignature=false",
     ];
     Git::as_user(folder).options(settings.iter().flat_map(|setting| ["-c", setting]))
 }

@@ -57,18 +57,32 @@ impl Plans {
         Ok(())
     }
 
-    /// Closes the items of a plan's earlier runs whose drafts this one has made again, and so answers for.
-    pub(super) fn supersede_earlier_tries(&self, open: &mut OpenRun, topic: &str) -> Result<()> {
-        let is_made_again = |path: &String| open.ledger.state(path).is_some_and(|state| state != State::Advisory);
-        let is_superseded = |item: &&AttentionItem| {
-            item.topic_id.as_ref().is_some_and(|its| its.starts_with(&format!("{topic}-")))
-                && item.run_id.as_ref() != Some(&open.run.id)
-                && !item.artifacts.is_empty()
-                && item.artifacts.iter().all(is_made_again)
-        };
-        let items = self.attention.open()?;
-        items.iter().filter(is_superseded).for_each(|item| self.attention.close(open.batch, &item.id));
-        Ok(())
+    /// The open attention items of a plan's other runs, each with the drafts that it lists.
+    pub(super) fn items_of_earlier_tries(&self, topic: &str, run_id: &str) -> Result<Vec<(String, Vec<String>)>> {
+        let mut earlier = Vec::new();
+        for AttentionItem { id, topic_id, run_id: its_run, mut artifacts, .. } in self.attention.open()? {
+            let is_a_tasks = topic_id.is_some_and(|its| its.starts_with(&format!("{topic}-"))) && !artifacts.is_empty();
+            if let Some(run) = its_run.filter(|run| is_a_tasks && run != run_id)
+                && self.runs.has_run(&run)?
+            {
+                // For the rest, such as a stub of a try that was cut short, the task's own state answers.
+                self.runs.with_run(&run, Look::AsItIs, |open| {
+                    artifacts.retain(|path| open.ledger.state(path).is_some());
+                    Ok(())
+                })?;
+                earlier.push((id, artifacts));
+            }
+        }
+        Ok(earlier)
+    }
+
+    /// Closes those of the `earlier` items whose drafts this run has made again, and so answers for.
+    pub(super) fn supersede(&self, open: &mut OpenRun, earlier: &[(String, Vec<String>)]) {
+        for (item, drafts) in earlier {
+            if drafts.iter().all(|path| open.ledger.state(path).is_some_and(|state| state != State::Advisory)) {
+                self.attention.close(open.batch, item);
+            }
+        }
     }
 
     /// Clears what still holds an ended run, and closes the items that this settles. A live one must clear its own.

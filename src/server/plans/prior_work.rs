@@ -10,7 +10,7 @@ use crate::server::runs::{Look, PriorWork};
 impl Plans {
     pub fn prior_work(&self, request: &Registration) -> Result<PriorWork> {
         let mut prior = PriorWork::default();
-        let follows = request.forework.as_ref().and_then(|it| it.follows.as_ref());
+        let follows = request.prior_work.as_ref().and_then(|it| it.follows.as_ref());
         let Some((followed, topic)) = follows.zip(request.lease.as_ref()) else { return Ok(prior) };
         let Some(first) = self.runs.stored(followed)? else { return Ok(prior) };
         let Ok(repository) = donegate_watchers::Repository::open(&first.territory.home.common_dir) else {

@@ -6,7 +6,7 @@ use donegate_rules::plan::journal::{Entry, Event};
 use donegate_rules::plan::report::{self, Status};
 use jiff::Timestamp;
 
-use super::{JOURNAL, Plans};
+use super::{JOURNAL, Plans, entry_key};
 use crate::api::AttentionItem;
 use crate::server::store::Batch;
 use crate::system::files;
@@ -21,11 +21,8 @@ impl Plans {
         let (mut entry, mut batch) = (Entry { at: Timestamp::now(), event }, Batch::default());
         let is_terminal = entry.event.is_terminal();
         let report_error = if is_terminal { self.publish(topic, progress, &mut entry, &mut batch)? } else { None };
-        batch.put(&JOURNAL, &format!("{topic}/{:09}", progress.entries + 1), &entry);
-        match entry.event {
-            Event::Working { .. } => self.store.append(batch)?,
-            _ => self.store.commit(batch)?,
-        }
+        batch.put(&JOURNAL, &entry_key(topic, progress.entries + 1), &entry);
+        if entry.event.is_passing() { self.store.append(batch) } else { self.store.commit(batch) }?;
         progress.apply(entry);
         Ok(report_error)
     }
@@ -83,5 +80,6 @@ impl Plans {
 
 fn write_report(progress: &Progress) -> Result<()> {
     let file = &progress.start.report;
+    crate::system::plan_folder::check_report_file(file)?;
     files::write_atomically(file, report::render(&progress.report(), file)?.as_bytes(), 0o644)
 }

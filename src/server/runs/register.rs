@@ -147,7 +147,7 @@ impl Runs {
         let trees: Vec<_> = seen.trees.into_iter().filter(|tree| tree.swept.contains("")).collect();
         scope.stocked = trees.iter().map(|tree| tree.root.clone()).collect();
         let mut mark = Mark::new(repository, file_clock());
-        request.forework.iter().for_each(|forework| mark.allow_for_tries(&forework.kept));
+        request.prior_work.iter().for_each(|prior| mark.allow_for_tries(&prior.kept));
         let (stocked, outside_links) = (scope.stocked.clone(), scope.outside_links.clone());
         let start = Start { stocked, outside_links, mark, ignore: scope.ignore.sources().clone() };
         let record = Record::new(run, brief);

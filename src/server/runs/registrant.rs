@@ -15,7 +15,7 @@ pub(super) struct Registrant {
     pid: u32,
     /// The command may have left some of its variables out.
     names: Vec<String>,
-    /// A plan's runner adds these, which name the task and its checkout.
+    /// A plan's runner adds these, which name the task, its checkout, and places in its worktree.
     added: Environment,
     /// Only the very variables that were registered are taken, whoever has that process id by now.
     digest: String,
@@ -24,7 +24,8 @@ pub(super) struct Registrant {
 impl Registrant {
     pub fn new(pid: u32, environment: &Environment) -> Self {
         let mut added = environment.clone();
-        added.retain(|name, _| name == "DONEGATE_TASK" || name == "DONEGATE_CHECKOUT");
+        let is_in_worktree = |value: &str| environment.get("DONEGATE_WORKTREE").is_some_and(|it| value.contains(it));
+        added.retain(|name, value| name == "DONEGATE_TASK" || name == "DONEGATE_CHECKOUT" || is_in_worktree(value));
         Self { pid, names: environment.keys().cloned().collect(), added, digest: digest(environment) }
     }
 

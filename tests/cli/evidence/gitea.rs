@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::scene::{ON_A_BRANCH, SPEC, held, met, patient, run_after, says};
 use crate::operator::fixtures::tool::{Running, http, installed};
-use crate::support::eventually;
+use crate::support::{Sandbox, eventually};
 
 const PASSWORD: &str = "correct-horse-1";
 const NOBODY: u32 = 65534;
@@ -62,6 +62,11 @@ impl Gitea {
         let request = http().post(format!("http://{}/api/v1/{path}", self.address));
         let mut reply = request.header("Authorization", format!("token {}", self.token)).send_json(body).unwrap();
         if reply.status().is_success() { Ok(()) } else { Err(reply.body_mut().read_to_string().unwrap()) }
+    }
+
+    fn get(&self, path: &str) -> Value {
+        let request = http().get(format!("http://{}/api/v1/{path}", self.address));
+        request.header("Authorization", format!("token {}", self.token)).call().unwrap().body_mut().read_json().unwrap()
     }
 
     /// Shell that publishes the repository as `name`.
@@ -138,4 +143,33 @@ fn a_pull_request_clears_what_a_reviewer_reworked_and_no_namesake() {
         let verdict = sandbox.claim();
         assert!(verdict["met"] == clears && !verdict.to_string().contains("could not ask"), "{name}: {verdict}");
     }
+}
+
+#[test]
+#[ignore = "needs Gitea: run .ci/run"]
+fn a_plan_opens_one_pull_request_which_is_a_draft_until_the_plan_is_completed() {
+    let (gitea, sandbox) = (Gitea::start(""), Sandbox::with_repo());
+    sandbox.write("../work.md", "# Export rows\n### Task 1: first\n### Task 2: second\n");
+    let run =
+        |agent: &str, flags: &[&str]| sandbox.cli(&[&["plan", "run", "../work.md", "--agent", agent], flags].concat());
+    run("touch a", &["--pr"]).expect(2, &["no remote"]);
+    sandbox.sh(&gitea.publish("app", &format!("dev:{}@", gitea.token)));
+    run("touch a", &["--pr", "--branch", "main"]).expect(2, &["would push main"]);
+    run("touch a", &[]).expect(1, &["1 landed"]);
+    assert_eq!(sandbox.sh("git ls-remote --heads origin").lines().count(), 1);
+
+    for (agent, code, title, said) in
+        [("true", 1, "WIP: Export rows", "1 quarantined"), ("touch b", 0, "Export rows", "2 landed")]
+    {
+        run(agent, &["--pr"]).expect(code, &["/dev/app/pulls/1"]);
+        let pulls = gitea.get("repos/dev/app/pulls?state=all");
+        let [pull] = &pulls.as_array().unwrap()[..] else { panic!("{pulls}") };
+        assert_eq!(
+            (&pull["title"], &pull["draft"], &pull["base"]["ref"]),
+            (&json!(title), &json!(code == 1), &json!("main"))
+        );
+        let body = pull["body"].as_str().unwrap();
+        assert!(body.contains(said) && !body.contains(sandbox.root.to_str().unwrap()), "{body}");
+    }
+    sandbox.sh("git fetch -q; git cat-file -e origin/donegate/work:b");
 }

@@ -191,7 +191,7 @@ fn a_task_that_is_done_over_is_not_cleared_by_its_earlier_follow_up() {
 
 #[test]
 fn the_draft_of_a_task_that_does_not_land_is_in_the_report_and_one_item() {
-    let kill = r#"kill -KILL "$(cat "$DONEGATE_HOME"/leases/plan-*)""#;
+    let kill = r#"kill -KILL "$(grep -om1 '"pid":[0-9]*' "$DONEGATE_HOME"/leases/plan-* | cut -d: -f2)""#;
     for (ending, outcome) in [
         ("true", "incomplete: 1 quarantined"),
         ("exit 7", "incomplete: 1 quarantined"),

@@ -1,12 +1,22 @@
-//! The real Claude Code, on a scripted model.
+//! The real agent CLIs, on a scripted model.
 
 use super::*;
-use crate::agents::model::{Model, say, write};
+use crate::agents::model::{Model, say, shell, write};
 use crate::agents::real::{self, isolated};
 
 fn run_claude(project: &Project, model: &Model) -> Ran {
     let mut command = real::command(project, model, BINARY);
-    command.args(["plan", "run", "../work.md", "--report", "../report.json", "--gate", "true", "--agent"]);
+    command.args([
+        "plan",
+        "run",
+        "../work.md",
+        "--report",
+        "../report.json",
+        "--gate",
+        "true",
+        "--no-review",
+        "--agent",
+    ]);
     command.arg(real::program("claude")).output().unwrap().into()
 }
 
@@ -43,5 +53,38 @@ fn claude_with_its_tools_denied_lands_nothing() {
         project.sh(r#"mkdir -p ~/.claude; echo '{"permissions": {"deny": ["Edit(**)"]}}' >~/.claude/settings.json"#);
         run_claude(&project, &Model::playing([write("one.txt", "1\n"), say("All done!")])).expect(1, &[]);
         project.expect_quarantine(0, "check-failed", "changed nothing");
+    });
+}
+
+#[test]
+#[ignore = "needs the agent CLIs: run .ci/run"]
+fn each_agent_may_run_the_gates_reports_its_tokens_and_takes_a_plan_through_a_review() {
+    isolated(|| {
+        for agent in ["claude", "codex", "gemini"] {
+            let project = Project::new(ONE);
+            project.sh("echo 'touch ran-$1' >check.sh; commit");
+            let model = Model::playing([
+                shell("sh check.sh first && sh check.sh second"),
+                say("Should trim be on?"),
+                say(r#"{"findings": [{"title": "it has no manual", "detail": "write one"}]}"#),
+                shell("sh check.sh first --again"),
+                write("manual.txt", "Use it.\n"),
+                say("Done."),
+                say(r#"{"findings": []}"#),
+            ]);
+            let mut command = real::command(&project, &model, BINARY);
+            command.args(["plan", "run", "../work.md", "--report", "../report.json", "--agent", &real::program(agent)]);
+            Ran::from(command.args(["--gate", "sh check.sh first && sh check.sh second"]).output().unwrap())
+                .expect(0, &[]);
+            let report = project.report();
+            assert_eq!(project.outcome(), "completed: 1 landed, R1.1 landed", "{agent}");
+            assert_eq!(project.landed_files(), "manual.txt ran-first ran-second", "{agent}");
+            assert_eq!(
+                (&report["tasks"][0]["lastWords"], &report["usage"]["calls"]),
+                (&json!("Should trim be on?"), &json!(4))
+            );
+            assert!(report["usage"]["inputTokens"].is_number(), "{report}");
+            assert_eq!(report["usage"]["costUsd"].is_number(), agent == "claude");
+        }
     });
 }

@@ -25,13 +25,14 @@ impl Project {
             let Some(mut request) = proxy.recv_timeout(std::time::Duration::from_millis(5)).unwrap() else { continue };
             let mut body = Vec::new();
             request.as_reader().read_to_end(&mut body).unwrap();
-            let is_entry = request.url().ends_with("/journal");
+            let entry = serde_json::from_slice::<Value>(&body).unwrap_or_default()["entry"].take();
+            let is_entry = request.url().ends_with("/journal") && !entry.is_null();
             entries += usize::from(is_entry);
             if is_entry && entries == moment / 2 + 1 {
                 if moment % 2 == 1 {
                     forward(&real, &request, &body);
                 }
-                fatal = serde_json::from_slice(&body).ok();
+                fatal = Some(entry);
                 runner.kill().and_then(|()| runner.wait()).unwrap();
             } else {
                 let real = real.clone();
@@ -74,7 +75,7 @@ fn killed_at_every_journal_step_the_same_command_lands_each_task_once() {
             assert_eq!(project.cli(&["plan", "status", "--json"]).json()["status"], expected, "{context}");
             assert_eq!(project.report()["status"], expected, "{context}");
         }
-        let landed = project.sh("git ls-tree --name-only donegate/work; touch ../mended; rm -f ../agent.calls");
+        let landed = project.sh("git ls-tree --name-only donegate/work || :; touch ../mended; rm -f ../agent.calls");
         project.run(&roles).expect(0, &[]);
         assert_eq!(project.outcome(), "completed: 1 landed, 1.f1 landed, 2 landed, 3 landed", "{context}");
         let subjects = project.sh("git log --reverse --format=%s main..donegate/work | cut -d: -f1");
@@ -84,7 +85,10 @@ fn killed_at_every_journal_step_the_same_command_lands_each_task_once() {
         assert_eq!(project.sh("git worktree list").lines().count(), 1, "{context}");
         seen.insert(event);
     }
-    assert_eq!(Vec::from_iter(seen), ["ended", "landed", "landing", "quarantined", "skipped", "started", "working"]);
+    assert_eq!(
+        Vec::from_iter(seen),
+        ["called", "ended", "kept", "landed", "landing", "quarantined", "skipped", "started", "working"]
+    );
 }
 
 #[test]
@@ -156,7 +160,9 @@ fn the_runner_outlives_its_server() {
 
 #[test]
 fn the_emergency_stop_stops_the_plan_even_between_runs() {
-    for roles in [[("agent", STALL), ("setup", "true")], [("agent", WORK), ("setup", STALL)]] {
+    for roles in
+        [[("agent", STALL), ("setup", "true")], [("agent", WORK), ("setup", STALL.split_once('\n').unwrap().1)]]
+    {
         let project = Project::new(&format!("{TWO}### Task 3: apart\nDepends: none"));
         let mut runner = project.spawn(&roles);
         project.cli(&["stop"]).expect(0, &["Stopping the plan"]);

@@ -77,9 +77,12 @@ struct Scribe<'a> {
 impl<'a> Scribe<'a> {
     fn new(home: &'a Home, topic: &'a str, project: &Project) -> Self {
         let lock = Lease::named(home, topic);
+        let key_file = donegate::system::plan_folder::Folder::new(home, topic).key_file();
+        fs::create_dir_all(key_file.parent().unwrap()).unwrap();
+        fs::write(key_file, donegate_rules::plan::digest(&[topic])).unwrap();
         let tasks = ["a", "b", "c"].map(|key| json!({"key": key, "id": key, "title": key, "ticked": false}));
         let start = json!({
-            "event": "started", "runner": {"pid": 1, "lock": lock}, "plan": topic, "repository": project.repo,
+            "event": "started", "runner": {"pid": 1, "lock": lock}, "plan": topic, "repository": project.root,
             "topicId": topic, "branch": topic, "report": project.root.join(format!("{topic}.json")),
             "tasks": tasks, "onBranch": [],
         });
@@ -103,6 +106,7 @@ impl<'a> Scribe<'a> {
             ]
         });
         let route = format!("/plans/{}/journal", self.topic);
-        entries.inspect(|entry| assert_eq!(post_until_answered(self.home, &route, entry).0, 200)).collect()
+        let recording = |entry: &Value| json!({"runnerKey": self.topic, "seen": u32::MAX, "entry": entry});
+        entries.inspect(|entry| assert_eq!(post_until_answered(self.home, &route, &recording(entry)).0, 200)).collect()
     }
 }

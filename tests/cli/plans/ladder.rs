@@ -32,7 +32,9 @@ fn lasting_infra_is_quarantined_with_its_work_and_others_go_on() {
     assert_eq!(project.sh(&format!("grep -l '^{INFRA}' {logs}/*-gate.log | wc -l")).trim(), "4");
 
     project.run(&[("agent", "echo other >other.txt"), ("gate", &gate)]).expect(1, &[]);
-    project.sh("git cat-file -e donegate/work.quarantined/2:task2.txt; git cat-file -e donegate/work.quarantined/2-2:other.txt");
+    project.sh(
+        "git cat-file -e donegate/work.quarantined/2:task2.txt; git cat-file -e donegate/work.quarantined/2:other.txt",
+    );
 }
 
 #[test]
@@ -74,7 +76,7 @@ fn a_usage_limit_with_exit_0_is_waited_out_beyond_the_infra_retries() {
     );
     project.run(&[("agent", &agent), FIX, ("gate", "true")]).expect(0, &["usage limit"]);
     assert_eq!([project.calls("agent"), project.calls("fixer")], ["1 1 1 1", ""]);
-    assert_eq!(project.landed_files(), "task1.txt");
+    assert_eq!(project.landed_files(), "half.txt task1.txt");
 }
 
 #[test]
@@ -88,7 +90,10 @@ fn an_agent_that_keeps_failing_lands_nothing() {
         project.run(&[("agent", &format!("{WORK}; commit; {ending}")), FIX]).expect(1, &[]);
         project.expect_quarantine(0, "infra", evidence);
         assert_eq!([project.landed_files(), project.calls("fixer")], ["", ""]);
-        assert_eq!(project.sh("git show donegate/work.quarantined/1:task1.txt"), "1\n");
+        assert_eq!(
+            project.sh("git show donegate/work.quarantined/1:task1.txt").lines().count(),
+            project.calls("agent").split(' ').count()
+        );
     }
 }
 
@@ -102,13 +107,11 @@ fn an_answer_that_quotes_an_error_is_no_failure() {
 }
 
 #[test]
-fn a_failed_fixers_edits_are_undone_and_cost_no_fix() {
+fn a_failed_fixer_costs_no_fix_and_the_next_goes_on_from_its_edits() {
     let project = Project::with_settings(ONE, json!({"retryDelayMs": 1, "fixAttempts": 1}));
-    let fixer =
-        "if first_time; then echo junk | tee junk.txt >task1.txt; echo 'API Error: 500'; else touch fixed.txt; fi";
+    let fixer = "if first_time; then touch half.txt; echo 'API Error: 500'; else touch fixed.txt; fi";
     project.run(&[("agent", WORK), ("fixer", fixer), ("gate", "test -e fixed.txt")]).expect(0, &[]);
-    assert_eq!(project.landed_files(), "fixed.txt task1.txt");
-    assert_eq!(project.sh("git show donegate/work:task1.txt"), "1\n");
+    assert_eq!(project.landed_files(), "fixed.txt half.txt task1.txt");
 }
 
 #[test]

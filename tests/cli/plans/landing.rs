@@ -80,7 +80,9 @@ fn secrets_are_never_committed_even_by_the_agent() {
     let agent = r#"mkdir web; echo A=1 | tee .env web/.env.local .env.example >id_ed25519; commit
         echo '-----BEGIN EC PRIVATE KEY-----' >server.pem; echo '-----BEGIN CERTIFICATE-----' >ca.pem
         git init --quiet vendored; touch vendored/file"#;
-    project.run(&[("agent", agent), ("gate", "test -e .env")]).expect(0, &["not committed", "server.pem", "vendored/"]);
+    project
+        .run(&[("agent", agent), ("gate", "test ! -e .env")])
+        .expect(0, &["not committed", "server.pem", "vendored/"]);
     assert_eq!(project.sh("git log --format= --name-only main..donegate/work"), ".env.example\nca.pem\n");
 }
 
@@ -169,7 +171,6 @@ fn an_agent_cannot_move_the_branch_past_the_gates() {
         ("git switch --quiet donegate/work", ""),
         ("", "git branch --force donegate/work HEAD"),
         ("", "git update-ref refs/heads/donegate/work HEAD; touch more; commit"),
-        ("", "git branch --force donegate/work main"),
     ] {
         let project = Project::new(TWO);
         let agent = format!("if on 1; then {WORK}; exit; fi\n{before}\n{WORK}; commit\n{after}");

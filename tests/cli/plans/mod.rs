@@ -5,11 +5,20 @@ mod agents;
 mod commands;
 mod crashes;
 mod fixtures;
+mod items;
+mod keeping;
 mod kills;
+mod kinds;
 mod ladder;
 mod landing;
 mod limits;
+mod pull_requests;
 mod resuming;
+mod review;
+mod secrets;
+mod sequences;
+mod surroundings;
+mod truth;
 mod watching;
 
 use std::fs;
@@ -62,10 +71,11 @@ impl Project {
         fs::write(self.root.join("work.md"), plan).unwrap();
     }
 
-    /// A command that notes each call in `~/<role>.calls`, and then runs `body`.
+    /// A command that notes each call in `~/<role>.calls`, and then runs `body`. It does nothing for the gates
+    /// that run with no task.
     fn script(&self, role: &str, body: &str) -> String {
         let prelude = include_str!("../support/prelude.sh");
-        let note = format!(r#"echo "$DONEGATE_TASK" >>"$HOME/{role}.calls""#);
+        let note = format!(r#"[ -n "$DONEGATE_TASK" ] || exit 0; echo "$DONEGATE_TASK" >>"$HOME/{role}.calls""#);
         fs::write(self.root.join(format!("{role}.sh")), format!("{prelude}{VERBS}{note}\n{body}\n")).unwrap();
         format!(r#"bash "$HOME/{role}.sh""#)
     }

@@ -25,10 +25,10 @@ impl Story {
     /// Runs to the end. `fate` gives what a task leaves unbuilt, or `None` to quarantine it.
     fn run(&mut self, fate: impl Fn(&str) -> Option<&'static [&'static str]>) -> String {
         loop {
-            match next(&self.0, &self.1, &BTreeSet::new()) {
+            match next(&self.0, &self.1, &BTreeMap::new()) {
                 Some(Next::Skip { task, because }) => self.record(Event::Skipped { key: task.key, because }),
-                Some(Next::Run(task)) => self.settle(task.key, fate(&task.id)),
-                None => break self.record(Event::Ended { unticked: BTreeSet::new() }),
+                Some(Next::Run(it)) => self.settle(it.task.key, fate(&it.task.id)),
+                None => break self.record(Event::Ended { unticked: BTreeSet::new(), problem: None }),
             }
         }
         self.summary()

@@ -21,9 +21,15 @@ impl Progress {
 
     /// The task that is to build what a landed one left. One that lands and fails to is tried once a start.
     pub fn follow_up(&self, key: &str, id: &str) -> Option<Task> {
+        let (last, _) = self.landings_of(key).last()?;
+        self.owed_by(key, id).filter(|_| last == key || self.start.on_branch.contains(&last))
+    }
+
+    /// The same, whether or not it is due.
+    pub fn owed_by(&self, key: &str, id: &str) -> Option<Task> {
         let (last, landing) = self.landings_of(key).last()?;
         let paths = &landing.unbuilt - &self.cleared;
-        let is_due = !paths.is_empty() && (last == key || self.start.on_branch.contains(&last));
+        let is_due = !paths.is_empty();
         let inheritance = Some(Inheritance { run_id: landing.run_id.clone(), paths });
         let follows = self.landing(key).map(|first| first.run_id.clone());
         is_due.then(|| Task { key: key_after(&last, landing), inheritance, follows, ..Task::following(id) })

@@ -1,19 +1,32 @@
 //! A task's own worktree. It serves one task after another, since a reset is far cheaper than a checkout.
+//!
+//! Whose a file is follows from when it appeared. What is there before an agent's turn was `brought`; what is new after
+//! it is the agent's; what gates and hooks leave is swept away before the next turn.
 
+mod brought;
 mod staging;
+mod submodules;
+mod unsaved;
+mod untracked;
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
 
-use donegate_rules::error::Result;
+use donegate_rules::error::{Context, Error, Result};
 
-pub use self::staging::Staged;
+use self::brought::Brought;
+pub use self::staging::{Staged, is_secret};
+pub use self::unsaved::Unsaved;
+pub use self::untracked::{is_cache, is_junk};
 use super::{Repository, quiet_git};
-use crate::system::git::{Git, split};
+use crate::system::dependencies::{OUTSIDE, place};
+use crate::system::files::decode;
+use crate::system::git::Git;
 
 /// What a git command that an agent left unfinished keeps in the worktree's git folder.
 const UNFINISHED: [&str; 10] = [
@@ -28,57 +41,88 @@ const UNFINISHED: [&str; 10] = [
     "rebase-apply",
     "sequencer",
 ];
+const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 
 /// Tells whether a file was touched since; `None` for one that is missing.
-type Stamp = Option<(SystemTime, u64)>;
+type Stamp = Option<(i64, i64, u64, u64)>;
 
 pub struct Worktree<'a> {
     repository: &'a Repository,
     pub path: PathBuf,
     git_dir: PathBuf,
-    /// What the setup, a gate or a repair left. It is not the task's work, unless an agent touches it.
-    litter: HashMap<PathBuf, Stamp>,
+    pub brought: Brought,
     conflicts: HashMap<PathBuf, Stamp>,
+    /// Of the index, before the last turn of an agent.
+    index: Stamp,
+    /// The commit that it was swept at, unless a command has run in it since.
+    pub swept_at: Option<String>,
 }
 
 impl<'a> Worktree<'a> {
     /// Nothing is made until its first [`Self::reset`].
     pub fn new(repository: &'a Repository, path: PathBuf) -> Self {
-        Self { repository, git_dir: path.join(".git"), path, litter: HashMap::new(), conflicts: HashMap::new() }
+        let (brought, conflicts) = Default::default();
+        Self { repository, git_dir: path.join(".git"), path, brought, conflicts, index: None, swept_at: None }
     }
 
-    /// Also serves for one that a dead runner left.
-    pub fn remove(repository: &Repository, path: &Path) {
-        let _ = fs::remove_dir_all(path);
-        let _stable = repository.worktree_list.lock();
-        let _ = repository.git().args(["worktree", "remove", "--force", "--force"]).args([path]).bytes();
+    /// Where commands run.
+    pub fn work_dir(&self) -> PathBuf {
+        self.path.join(&self.repository.subfolder).components().collect()
     }
 
-    /// Makes it as good as new, at `commit`: ignored files go too.
+    /// The name of its `HEAD` in other worktrees.
+    pub fn head_name(&self) -> String {
+        format!("worktrees/{}/HEAD", self.git_dir.file_name().unwrap_or_default().display())
+    }
+
+    fn remove(&self) {
+        remove_path(&self.path);
+        remove_path(&place(&self.path, OUTSIDE.as_ref()));
+        let _stable = self.repository.worktree_list.lock();
+        let _ = self.repository.git.args(["worktree", "remove", "--force", "--force"]).args([&self.path]).bytes();
+    }
+
+    /// Makes it as good as new, at `commit`. Only build caches and the dependency folders that it has a copy of stay.
     pub fn reset(&mut self, commit: &str) -> Result<()> {
-        // An agent may have deleted it, or the file that ties it to the repository. No reset reaches submodules.
-        if !self.path.join(".git").is_file() || !self.git_dir.is_dir() || self.path.join(".gitmodules").exists() {
+        if self.has_unsaved_work() {
+            return Err(Error::failed(format!("{} has work that could not be saved", self.path.display())));
+        }
+        if !self.path.join(".git").is_file() || !self.git_dir.is_dir() {
             self.create(commit)?;
         }
         self.abandon_unfinished();
-        self.litter.clear();
         self.conflicts.clear();
-        // After a landing it is there already, and to see that takes a third of the time of a checkout.
-        let is_detached_there = fs::read_to_string(self.git_dir.join("HEAD")).is_ok_and(|head| head.trim() == commit);
-        if !is_detached_there || self.git().args(["diff-index", "--quiet", commit, "--"]).bytes().is_err() {
-            self.git().args(["checkout", "--quiet", "--force", "--detach", commit]).bytes()?;
+        let is_as_new = !self.brought.forget_setup() && self.swept_at.take().is_some_and(|swept| swept == commit);
+        self.empty_submodules()?;
+        if !is_as_new {
+            self.remove_untracked()?;
+            if !self.is_at(commit) {
+                self.git().args(["checkout", "--quiet", "--force", "--detach", commit]).bytes()?;
+            }
         }
-        self.git().args(["clean", "--quiet", "-ffdx"]).bytes().map(drop)
+        self.make_work_dir()
+    }
+
+    /// The caller's folder may have no tracked file.
+    fn make_work_dir(&self) -> Result<()> {
+        fs::create_dir_all(self.work_dir()).context(self.work_dir().display())
     }
 
     /// With no files, so that the slow part is not done under the lock.
     fn create(&mut self, commit: &str) -> Result<()> {
-        Self::remove(self.repository, &self.path);
-        let _stable = self.repository.worktree_list.lock();
-        let add = self.repository.git().args(["worktree", "add", "--force", "--detach", "--no-checkout"]);
-        add.args([self.path.as_os_str(), commit.as_ref()]).bytes()?;
+        self.remove();
+        (self.brought, self.swept_at) = Default::default();
+        let stable = self.repository.worktree_list.lock();
+        let add = ["-c", "core.logAllRefUpdates=true", "worktree", "add", "--force", "--detach", "--no-checkout"];
+        self.repository.git.args(add).args([self.path.as_os_str(), commit.as_ref()]).bytes()?;
+        drop(stable);
         let answer = quiet_git(&self.path).args(["rev-parse", "--absolute-git-dir"]).bytes()?;
-        self.git_dir = split(&answer, b'\n').next().unwrap_or_default();
+        self.git_dir = OsStr::from_bytes(answer.strip_suffix(b"\n").unwrap_or(&answer)).into();
+        // git-crypt looks for its keys in each worktree's own git folder.
+        let keys = self.repository.git_dir.join("git-crypt");
+        if keys.is_dir() {
+            std::os::unix::fs::symlink(&keys, self.git_dir.join("git-crypt")).context(keys.display())?;
+        }
         Ok(())
     }
 
@@ -86,42 +130,68 @@ impl<'a> Worktree<'a> {
         self.git().args(["rev-parse", "HEAD"]).text()
     }
 
-    /// Turns whatever was committed since `base` back into changes, and returns those commits' messages.
-    pub fn uncommit(&self, base: &str) -> Result<String> {
-        self.abandon_unfinished();
-        let range = format!("{base}..HEAD");
-        let messages =
-            self.git().args(["log", "--reverse", "--first-parent", "-20", "--format=%B", &range, "--"]).text();
-        self.git().args(["update-ref", "--no-deref", "HEAD", base]).bytes()?;
-        Ok(messages.unwrap_or_default())
+    /// Whether HEAD is detached at `commit`, and the index and the tracked files are that commit's.
+    fn is_at(&self, commit: &str) -> bool {
+        fs::read_to_string(self.git_dir.join("HEAD")).is_ok_and(|head| head.trim() == commit)
+            && self.git().args(["diff-index", "--quiet", commit, "--"]).bytes().is_ok()
     }
 
-    /// The command that commits the index, with the user's hooks and a message on standard input.
+    /// The messages of the commits since `base`.
+    pub fn messages_since(&self, base: &str) -> String {
+        let log =
+            ["log", "--reverse", "--first-parent", "--no-merges", "-20", "--format=%B", &format!("{base}..HEAD"), "--"];
+        self.git().args(log).text().unwrap_or_default()
+    }
+
+    /// Turns whatever was committed since `base` back into staged changes.
+    pub fn uncommit(&self, base: &str) -> Result<()> {
+        self.move_head(base, &format!("reset: moving to {base}"))
+    }
+
+    fn move_head(&self, commit: &str, why: &str) -> Result<()> {
+        self.git().args(["update-ref", "--no-deref", "-m", why, "HEAD", commit]).bytes().map(drop)
+    }
+
+    /// The command that commits the index, unsigned, with the user's hooks and a message on standard input.
     pub fn commit_command(&self) -> Command {
         let mut hooks = OsString::from("core.hooksPath=");
         hooks.push(&self.repository.hooks);
         let git = self.git().args([OsStr::new("-c"), &hooks]);
-        git.args(["commit", "--quiet", "--cleanup=whitespace", "--file=-"]).into_command()
+        git.args(["commit", "--quiet", "--allow-empty", "--no-gpg-sign", "--cleanup=whitespace", "--file=-"])
+            .into_command()
+    }
+
+    /// The command that makes the last commit that of the index, with no hooks, and signed if the user's commits are.
+    pub fn amend_command(&self) -> Command {
+        self.git()
+            .args(["commit", "--quiet", "--amend", "--allow-empty", "--no-edit", "--cleanup=whitespace"])
+            .into_command()
     }
 
     pub fn has_hooks(&self) -> bool {
-        ["pre-commit", "post-commit"].iter().any(|hook| self.repository.hooks.join(hook).exists())
+        COMMIT_HOOKS.iter().any(|hook| self.repository.hooks.join(hook).exists())
     }
 
-    /// The index, as a commit that no hook or signature can refuse.
-    pub fn snapshot(&self, message: &str) -> Result<String> {
-        let tree = self.git().args(["write-tree"]).text()?;
-        self.git().args(["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", message, &tree]).text()
+    /// A commit of `tree` that no hook or signer can refuse. HEAD stays at `base`, but its log says that the commit was
+    /// made here, and so the server takes it for the task's own.
+    pub fn snapshot(&self, tree: &str, base: &str, message: &str) -> Result<String> {
+        let commit_tree = ["-c", "core.fsync=loose-object", "commit-tree", "--no-gpg-sign", "-p", base, tree];
+        let commit = self.git().args(commit_tree).fed([message]).text()?;
+        self.move_head(&commit, "commit: work that has not landed")?;
+        self.uncommit(base).map(|()| commit)
     }
 
-    /// Makes the index and its files those of `commit`.
-    pub fn restore(&self, commit: &str) -> Result<()> {
-        self.git().args(["read-tree", "--reset", "-u", commit]).bytes().map(drop)
+    /// Drops all changes of tracked files, and moves to `commit`.
+    pub fn move_to(&mut self, commit: &str) -> Result<()> {
+        self.brought.forget_edits();
+        self.swept_at = None;
+        self.git().args(["checkout", "--quiet", "--force", "--detach", commit]).bytes().map(drop)
     }
 
-    /// Moves to `onto`, and stages the changes of `commit` there, with markers where they conflict.
-    pub fn transplant(&mut self, commit: &str, onto: &str) -> Result<()> {
-        self.git().args(["checkout", "--quiet", "--force", "--detach", onto]).bytes()?;
+    /// Stages the change that `commit` makes, with markers where it conflicts.
+    pub fn apply(&mut self, commit: &str) -> Result<()> {
+        self.swept_at = None;
+        self.make_way_for(&self.repository.changed(&format!("{commit}^"), commit)?)?;
         let picked = self.git().args(["-c", "rerere.enabled=false", "cherry-pick", "--no-commit", commit]).bytes();
         if let Err(error) = picked {
             let conflicts = self.git().args(["diff-files", "--name-only", "--diff-filter=U", "-z"]).paths()?;
@@ -143,19 +213,33 @@ impl<'a> Worktree<'a> {
         paths
     }
 
-    /// A file's text as of HEAD, and as it is now.
-    pub fn versions(&self, path: &Path) -> (Option<String>, Option<String>) {
-        let text = |revision: &str| {
-            let mut name = OsString::from(revision);
-            name.push(path);
-            self.git()
-                .args(["cat-file", "blob"])
-                .args([name])
-                .bytes()
-                .ok()
-                .map(|bytes| crate::system::files::decode(&bytes))
+    /// A file's text in a commit or a tree.
+    pub fn text_in(&self, tree: &str, path: &Path) -> Option<String> {
+        let mut name = OsString::from(format!("{tree}:"));
+        name.push(path);
+        self.git().args(["cat-file", "blob"]).args([name]).bytes().ok().map(|bytes| decode(&bytes))
+    }
+
+    /// Rewrites a tracked text file and stages it, if `edit` gives a new text. Returns whether it did.
+    pub fn edit(&self, path: &Path, edit: impl FnOnce(&str) -> Option<String>) -> Result<bool> {
+        let file = self.path.join(path);
+        let is_its_own = !file.is_symlink() && !self.brought.has(path);
+        let Some(new) = fs::read_to_string(&file).ok().filter(|_| is_its_own).as_deref().and_then(edit) else {
+            return Ok(false);
         };
-        (text("HEAD:"), text(":0:"))
+        fs::write(&file, new).context(file.display())?;
+        self.git().args(["update-index", "-z", "--stdin"]).for_paths([&path.to_owned()]).map(|()| true)
+    }
+
+    pub fn tracks(&self, path: &Path) -> bool {
+        self.git().args(["--literal-pathspecs", "ls-files", "--error-unmatch", "--"]).args([path]).bytes().is_ok()
+    }
+
+    /// Makes some files, and their entries in the index, those of `commit`.
+    pub fn restore(&self, commit: &str, paths: &[PathBuf]) -> Result<()> {
+        let checkout =
+            ["--literal-pathspecs", "checkout", "--quiet", commit, "--pathspec-file-nul", "--pathspec-from-file=-"];
+        self.git().args(checkout).for_paths(paths)
     }
 
     fn has_markers(&self, path: &Path) -> bool {
@@ -165,28 +249,29 @@ impl<'a> Worktree<'a> {
 
     fn stamp(&self, path: &Path) -> Stamp {
         let metadata = self.path.join(path).symlink_metadata().ok()?;
-        Some((metadata.modified().ok()?, metadata.len()))
+        Some((metadata.mtime(), metadata.mtime_nsec(), metadata.len(), metadata.ino()))
     }
 
     fn abandon_unfinished(&self) {
-        for path in UNFINISHED.map(|name| self.git_dir.join(name)) {
-            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
-        }
+        UNFINISHED.iter().for_each(|name| remove_path(&self.git_dir.join(name)));
     }
 
     /// Names the git folder outright: a search from a damaged worktree could reach another repository.
     fn git(&self) -> Git {
-        quiet_git(&self.path).options([
-            OsStr::new("--git-dir"),
-            self.git_dir.as_ref(),
-            "--work-tree".as_ref(),
-            self.path.as_ref(),
-        ])
+        let place = [OsStr::new("--git-dir"), self.git_dir.as_ref(), "--work-tree".as_ref(), self.path.as_ref()];
+        self.repository.git.clone().options([OsStr::new("-C"), self.path.as_ref()]).options(place)
     }
 }
 
 impl Drop for Worktree<'_> {
     fn drop(&mut self) {
-        Self::remove(self.repository, &self.path);
+        if !self.has_unsaved_work() {
+            self.remove();
+        }
     }
+}
+
+/// A file, a link, or a folder with all that is in it.
+fn remove_path(path: &Path) {
+    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }

@@ -8,6 +8,7 @@ mod edits;
 mod findings;
 mod forge;
 mod mirror;
+mod proposal;
 mod pushes;
 mod remotes;
 
@@ -21,6 +22,8 @@ pub use answer::{Answer, Landing, Question, Via};
 use donegate_rules::error::Result;
 use edits::Edits;
 use findings::Findings;
+pub use forge::PullText;
+pub use proposal::Destination;
 pub use pushes::tells_of_push_by_url;
 use remotes::Remote;
 pub use remotes::Remotes;

@@ -84,10 +84,10 @@ pub fn chips(plan: &Report) -> Markup {
 
 pub fn state(task: &TaskReport) -> Markup {
     let tone = match task.state {
-        State::Landed | State::Ticked | State::Cleared => "good",
-        State::Running => "info",
-        State::Quarantined => "bad",
-        State::Skipped | State::Interrupted => "warn",
+        State::Landed | State::Checked | State::Ticked | State::Cleared => "good",
+        State::Running | State::Waiting => "info",
+        State::Quarantined | State::Removed => "bad",
+        State::Skipped | State::Interrupted | State::Manual | State::Open => "warn",
         State::Pending => "plain",
     };
     chip(tone, task.state)

@@ -78,7 +78,7 @@ impl Brief {
             }
         }
         // A follow-up is credited with the commits before it, so the whole of its documents is measured.
-        if request.forework.as_ref().is_none_or(|prior| prior.follows.is_none()) {
+        if request.prior_work.as_ref().is_none_or(|prior| prior.follows.is_none()) {
             let open = |path: &String| Some((path.clone(), Arc::new(Document::given(path, &content(path)?, &content))));
             brief.handed_on = request.handed_on.iter().filter(|path| path.ends_with(".md")).filter_map(open).collect();
         }

@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use donegate_rules::error::{Context, Error, Result};
+use donegate_rules::error::{Context, Error, Kind, Result};
 use donegate_rules::secret::Secret;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use ureq::config::RedirectAuthHeaders;
-use ureq::http::Response;
+use ureq::http::{Request, Response};
 
 use super::ForgeKind;
 use super::credentials::authorization;
@@ -150,7 +151,7 @@ impl<'a> Api<'a> {
 
     /// Reads pages for as long as the last item is `wanted`. It counts pages itself rather than follow
     /// links, which could lead the token to another host.
-    fn list<T: DeserializeOwned>(&self, query: &str, wanted: impl Fn(&T) -> bool) -> Result<Vec<T>> {
+    pub fn list<T: DeserializeOwned>(&self, query: &str, wanted: impl Fn(&T) -> bool) -> Result<Vec<T>> {
         let size = if self.forge.kind == ForgeKind::Github { "per_page=100" } else { "limit=50" };
         let mut items = Vec::new();
         for page in 1.. {
@@ -166,22 +167,39 @@ impl<'a> Api<'a> {
         Ok(items)
     }
 
+    pub fn require_token(&self) -> Result<()> {
+        let error = || Error::failed(format!("there is no token for {}", self.forge.hosted.host()));
+        self.authorization.as_ref().map(drop).ok_or_else(|| error().hint(self.token_advice()))
+    }
+
+    pub fn send(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Value> {
+        json(self.request(method, url, body)?)
+    }
+
     fn get(&self, url: &str) -> Result<Response<ureq::Body>> {
+        self.request("GET", url, None)
+    }
+
+    fn request(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Response<ureq::Body>> {
         let caller = (self.forge.api_url.clone(), self.authorization.is_some());
         if let Some(until) = self.pauses.0.lock().get(&caller).filter(|until| **until > Timestamp::now()) {
             return Err(self.rate_limited(*until));
         }
-        let mut request = self.client.get(url).header("Accept", "application/json");
+        let mut request = Request::builder().method(method).uri(url).header("Accept", "application/json");
         if let Some(authorization) = &self.authorization {
             request = request.header("Authorization", authorization.expose());
         }
-        let request = request
-            .config()
+        let content = body.map(Value::to_string).unwrap_or_default();
+        let request =
+            request.header("Content-Type", "application/json").body(content).context(self.forge.hosted.host())?;
+        let request = self
+            .client
+            .configure_request(request)
             .timeout_global(Some(self.deadline.saturating_duration_since(Instant::now())))
             // A renamed repository redirects within its host.
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .build();
-        let mut reply = request.call().context(self.forge.hosted.host())?;
+        let mut reply = self.client.run(request).context(self.forge.hosted.host())?;
         if reply.status().is_success() {
             return Ok(reply);
         }
@@ -190,8 +208,15 @@ impl<'a> Api<'a> {
             self.pauses.0.lock().insert(caller, until);
             return Err(self.rate_limited(until));
         }
-        let error = Error::failed(format!("{} answered {}", self.forge.hosted.host(), reply.status()));
+        let mut error = Error::failed(format!("{} answered {}", self.forge.hosted.host(), reply.status()));
+        if body.is_some() {
+            let said: Value = serde_json::from_str(&message).unwrap_or_default();
+            let words = [&said["message"], &said["errors"][0]["message"]].into_iter().filter_map(Value::as_str);
+            error.cause.extend(words.map(|words| format!(": {words:.300}")));
+            error.kind = Kind::of_status(reply.status().as_u16());
+        }
         Err(match (reply.status().as_u16(), &self.authorization) {
+            (401 | 403 | 404, Some(_)) if body.is_some() => error.hint("check that the token may write pull requests"),
             (401 | 403 | 404, Some(_)) => error.hint("check that the token may read this repository's pull requests"),
             (401 | 403 | 404, None) => {
                 error.hint(format!("a private repository needs a token: {}", self.token_advice()))

@@ -3,6 +3,7 @@
 mod api;
 mod credentials;
 mod locate;
+mod pulls;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use donegate_rules::error::Result;
 use parking_lot::Mutex;
 
 use self::api::{Api, Pauses, PullDiff, PullRequest};
+pub use self::pulls::{PullText, default_branch, propose};
 use super::edits::Version;
 use super::{Findings, Question, Via, Visit};
 use crate::config::ForgeKind;

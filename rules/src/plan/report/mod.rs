@@ -1,18 +1,24 @@
-//! A plan's report, and its two file formats.
+//! A plan's report.
+
+mod file;
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::journal::Process;
-use crate::error::{Context, Result};
-use crate::failure::FailClass;
+pub use self::file::{is_report, markdown, render};
+use super::journal::{Diffstat, Process};
+use super::usage::Usage;
+use crate::failure::{FailClass, shows_broken_code};
 use crate::time::Rfc3339;
 use crate::verdict::wording::{NAMED_PATHS, inline};
+
+const TELLING_LINES: usize = 12;
+const LINE_WIDTH: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -28,21 +34,31 @@ pub enum Status {
 #[schemars(rename = "TaskState")]
 pub enum State {
     Landed,
+    /// It only asked for checking, changed nothing, and its gates passed.
+    Checked,
     /// Its author marked it done before it could be run.
     Ticked,
     /// A follow-up whose artifacts no longer hold.
     Cleared,
     Running,
+    /// Its work lands with the task that makes its tests pass.
+    Waiting,
     Interrupted,
     Quarantined,
+    /// It had landed, but was reverted, or the branch was wound back or deleted.
+    Removed,
     Skipped,
+    /// Only a person can do it.
+    Manual,
+    /// A finding of the last review, which no round was left to fix.
+    Open,
     #[default]
     Pending,
 }
 
 impl State {
     pub fn is_done(self) -> bool {
-        matches!(self, Self::Landed | Self::Ticked | Self::Cleared)
+        matches!(self, Self::Landed | Self::Checked | Self::Ticked | Self::Cleared)
     }
 }
 
@@ -62,7 +78,7 @@ impl Display for State {
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub status: Status,
-    /// Why it was interrupted.
+    /// Why it was interrupted, or is incomplete though its tasks may be done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// While it is running. A file that still says so after a reboot is out of date.
@@ -78,6 +94,20 @@ pub struct Report {
     #[schemars(with = "Option<Rfc3339>")]
     pub ended_at: Option<Timestamp>,
     pub restarts: u32,
+    /// Of all that has landed.
+    #[serde(default)]
+    pub diffstat: Diffstat,
+    /// Of all agents, fixers and reviewers, over all starts.
+    #[serde(default)]
+    pub usage: Usage,
+    /// What came of the reviews.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<String>,
+    /// The commands to run next.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub next: Vec<String>,
     pub unbuilt: BTreeSet<String>,
     pub tasks: Vec<TaskReport>,
 }
@@ -90,6 +120,23 @@ pub struct TaskReport {
     pub title: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
+    /// When the step of a running task began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Rfc3339>")]
+    pub since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diffstat: Option<Diffstat>,
+    #[serde(default)]
+    pub usage: Usage,
+    /// The end of what its last agent or fixer said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_words: Option<String>,
+    /// Each call of the fixer: why, and what it changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<String>,
+    /// Its steps that only a person can do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub manual_steps: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,7 +149,7 @@ pub struct TaskReport {
     pub fail_class: Option<FailClass>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<String>,
-    /// Where a quarantined task's work is kept.
+    /// Where work that has not landed is kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,6 +160,14 @@ impl Report {
     /// The plan's path, from its repository where it lies inside.
     pub fn name(&self) -> String {
         self.plan.strip_prefix(&self.repository).unwrap_or(&self.plan).display().to_string()
+    }
+
+    /// What the agents said last, at most `most` of them: questions and admissions first, then the latest.
+    pub fn last_lines(&self, most: usize) -> Vec<(&str, &str)> {
+        let mut lines: Vec<_> = self.tasks.iter().rev().filter_map(|it| Some((&*it.id, it.last_line()?))).collect();
+        lines.sort_by_key(|(_, line)| !needs_an_answer(line));
+        lines.truncate(most);
+        lines
     }
 
     /// Such as `2 landed, 1 quarantined, 1 unbuilt`.
@@ -128,7 +183,10 @@ impl Report {
 impl TaskReport {
     /// The one line that says most about its state.
     pub fn detail(&self) -> String {
-        let commit = self.commit.as_ref().map(|commit| commit.chars().take(10).collect());
+        let commit = self.commit.as_ref().map(|commit| match self.diffstat {
+            Some(diffstat) => format!("{commit:.10}: {diffstat}"),
+            None => format!("{commit:.10}"),
+        });
         let evidence = self.evidence.as_ref().and_then(|evidence| evidence.lines().next());
         let failure = evidence.map(|line| self.fail_class.map_or(line.into(), |class| format!("{class}: {line}")));
         commit.or(failure).or_else(|| self.step.clone()).unwrap_or_default()
@@ -137,6 +195,20 @@ impl TaskReport {
     /// What the failing command printed.
     pub fn output(&self) -> &str {
         self.evidence.as_ref().and_then(|evidence| evidence.split_once('\n')).map_or("", |(_, output)| output)
+    }
+
+    /// Of that: from the first sign of broken code, which warnings may follow; else the end.
+    pub fn telling_lines(&self) -> impl Iterator<Item = &str> {
+        let lines = || self.output().split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+        let end = lines().count().saturating_sub(TELLING_LINES);
+        let start = lines().position(shows_broken_code).map_or(end, |first| first.min(end));
+        lines().skip(start).take(TELLING_LINES).map(cut)
+    }
+
+    /// The one line of its last words that matters most: a question or an admission, else the last.
+    pub fn last_line(&self) -> Option<&str> {
+        let lines = || self.last_words.iter().flat_map(|words| words.lines().rev()).map(str::trim);
+        lines().find(|line| needs_an_answer(line)).or_else(|| lines().next()).map(cut)
     }
 
     /// Where to look, each with its label.
@@ -148,6 +220,8 @@ impl TaskReport {
             .into_iter()
             .filter_map(|(label, value)| Some((label, value?)))
             .chain(self.unreviewed.iter().map(|what| ("cleared with no judge", what.clone())))
+            .chain(self.fixes.iter().map(|fix| ("fixer", fix.clone())))
+            .chain(self.manual_steps.iter().map(|step| ("left for you", step.clone())))
             .collect()
     }
 }
@@ -165,52 +239,18 @@ pub fn notice(report: &Report) -> String {
     lines.extend(
         quarantined.take(NAMED_PATHS).map(|task| format!("Task {} is quarantined, {}", task.id, task.detail())),
     );
+    let manual = report.tasks.iter().filter(|task| task.state == State::Manual);
+    lines.extend(manual.take(NAMED_PATHS).map(|task| format!("Task {} is left for you: {}", task.id, task.title)));
+    lines.extend(report.pull_request.clone());
     lines.extend(report.unbuilt.iter().take(NAMED_PATHS).map(|path| format!("  - {path}")));
     lines.iter().map(|line| inline(line)).collect::<Vec<_>>().join("\n")
 }
 
-/// JSON for a `.json` name, otherwise Markdown.
-pub fn render(report: &Report, file: &Path) -> Result<String> {
-    if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-        Ok(serde_json::to_string_pretty(report).context("cannot encode the report")? + "\n")
-    } else {
-        Ok(markdown(report))
-    }
+fn cut(line: &str) -> &str {
+    &line[..line.floor_char_boundary(LINE_WIDTH)]
 }
 
-pub fn markdown(report: &Report) -> String {
-    let mut text = format!("# Plan {}: {}\n\n", plain(&report.name()), report.status);
-    text += &format!("- Tasks: {}\n- Branch: {}\n", report.tally(), plain(&report.branch));
-    text += &format!("- Topic: {}\n- Started: {:.0}\n", plain(&report.topic_id), report.started_at);
-    text.extend(report.ended_at.map(|at| format!("- Ended: {at:.0}\n")));
-    text.extend(report.reason.as_ref().map(|reason| format!("- Reason: {}\n", plain(reason))));
-    text.extend(report.runner.as_ref().map(|Process { pid, .. }| {
-        format!(
-            "- Runner: process {pid}. If that has gone, or the machine has restarted, the plan is interrupted: \
-             `donegate plan status` brings this file up to date.\n"
-        )
-    }));
-    text += "\n| task | state | title | detail |\n| --- | --- | --- | --- |\n";
-    for task in &report.tasks {
-        text += &format!("| {} | {} | {} | {} |\n", task.id, task.state, plain(&task.title), plain(&task.detail()));
-    }
-    if !report.unbuilt.is_empty() {
-        text += "\n## Unbuilt\n\n";
-        text.extend(report.unbuilt.iter().map(|path| format!("- {}\n", plain(path))));
-    }
-    for task in report.tasks.iter().filter(|task| task.fail_class.is_some() || !task.pointers().is_empty()) {
-        text += &format!("\n## Task {}: {}\n\n", task.id, task.state);
-        text.extend(task.pointers().iter().map(|(label, value)| format!("- {label}: {}\n", plain(value))));
-        if let Some(evidence) = &task.evidence {
-            text += "\nEvidence:\n\n";
-            text.extend(evidence.split(['\n', '\r']).map(|line| format!("    {line}\n")));
-        }
-    }
-    text
-}
-
-/// Keeps other people's text from being read as Markdown.
-fn plain(text: &str) -> String {
-    let escaped = text.chars().flat_map(|c| ["\\`*[]<>|".contains(c).then_some('\\'), Some(c)]).flatten();
-    escaped.map(|c| if c.is_control() { ' ' } else { c }).collect()
+fn needs_an_answer(line: &str) -> bool {
+    let admissions = ["could not", "couldn't", "unable to", "only stubbed", "not implemented", "did not", "didn't"];
+    line.contains('?') || admissions.iter().any(|words| line.contains(words))
 }
