@@ -43,7 +43,14 @@ const GENERATED: [&str; 12] = [
 const TEST_FOLDERS: [&str; 11] =
     ["test", "tests", "spec", "__tests__", "__mocks__", "mocks", "fakes", "testing", "e2e", "testutil", "testutils"];
 /// Where Markdown tells how to work, or what may be done one day.
-const NO_PLANS: [&str; 23] = [
+const NO_PLANS: [&str; 30] = [
+    "tutorials",
+    "workshop",
+    "exercises",
+    "todos",
+    "planning-artifacts",
+    "research",
+    "codebase",
     "template",
     "templates",
     "fixture",
@@ -68,7 +75,11 @@ const NO_PLANS: [&str; 23] = [
     "checklist",
     "checklists",
 ];
-const NEVER_PLANS: [&str; 12] = [
+const NEVER_PLANS: [&str; 16] = [
+    "retro",
+    "retrospective",
+    "lessons",
+    "uat",
     "readme",
     "contributing",
     "changelog",
@@ -152,11 +163,18 @@ pub fn could_be_plan(path: &str) -> bool {
         && (is_among_plans || !(is_in(&NO_PLANS, &last) || is_in(&NEVER_PLANS, &last)))
 }
 
-/// Markdown whose name or place says that it is a plan. Any other must say so itself.
-pub fn may_be_plan(path: &str) -> bool {
-    const PLACES: [&str; 9] = ["plan", "plans", "planning", "tasks", "taskmaster", "stories", "todo", "todos", "bmad"];
-    const NAMES: [&str; 7] = ["plan", "tasks", "task", "todo", "story", "bugfix", "implementation"];
+/// Markdown whose name or folder has the word "plan", or is a planning tool's.
+pub fn is_called_a_plan(path: &str) -> bool {
     could_be_plan(path)
-        && (words(stem(path)).any(|word| NAMES.contains(&word.as_str()))
-            || folders(path).flat_map(words).any(|word| PLACES.contains(&word.as_str())))
+        && (words(stem(path)).any(|word| word == "plan" || word == "bugfix")
+            || folders(path).flat_map(words).any(|word| ["plan", "plans", "taskmaster"].contains(&word.as_str())))
+}
+
+/// Markdown whose name or folder says that it is a plan, if it has tasks. Any other must say so itself.
+pub fn may_be_plan(path: &str) -> bool {
+    const NAMES: [&str; 5] = ["tasks", "task", "todo", "story", "implementation"];
+    is_called_a_plan(path)
+        || could_be_plan(path)
+            && (words(stem(path)).any(|word| NAMES.contains(&word.as_str()))
+                || folders(path).flat_map(words).any(|word| ["tasks", "stories", "bmad"].contains(&word.as_str())))
 }

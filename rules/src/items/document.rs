@@ -95,8 +95,10 @@ impl Document {
 
     pub fn reads_as_plan(&self, path: &str) -> bool {
         let outline = &self.outline;
-        (!outline.promises.is_empty() || outline.has_steps)
-            && (paths::may_be_plan(path) || (outline.calls_itself_a_plan && paths::could_be_plan(path)))
+        let is_one = paths::is_called_a_plan(path)
+            || (outline.has_boxes && paths::may_be_plan(path))
+            || (outline.calls_itself_a_plan && paths::could_be_plan(path));
+        is_one && (!outline.promises.is_empty() || outline.has_steps)
     }
 
     /// The files that it says will be created, changed or removed.

@@ -63,7 +63,8 @@ pub fn gather<'a>(inputs: &Inputs<'a>) -> Vec<Feature<'a>> {
             role: role(&source.path, source.role),
             must_be_built: source.class.needs_report() && source.role != Role::Given,
             is_plan: source.class.needs_report()
-                || source.class == Class::Plan
+                // Where the path alone does not make it one, the project has said that it is.
+|| (source.class == Class::Plan && !paths::may_be_plan(&source.path))
                 || source.role == Role::Given
                 || source.document.reads_as_plan(&source.path),
             vouched_by: &source.vouched_by,

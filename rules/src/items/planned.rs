@@ -68,6 +68,8 @@ impl<'a> Planned<'a> {
     pub fn text(&self) -> String {
         let promise = self.main();
         let fate = match self.fate {
+            // A name with its folders left off may be that of a file that the change did not touch.
+            Fate::Missing if promise.action == Action::Change => "which is not in the change".into(),
             Fate::Missing => "which does not exist".into(),
             Fate::Hollow | Fate::Reworded => "in which the change has no real line".into(),
             Fate::StillThere => "which is still there".into(),
@@ -164,6 +166,7 @@ pub fn fate<'a>(tree: &Tree<'a>, document: &str, path: &str, promises: &[&Promis
             }
         }
         Located::Unchanged(Found::File) if is_removal => Fate::StillThere,
+        Located::Unchanged(Found::File) if !any(|it| !it.may_only_run) => Fate::Moot,
         Located::Unchanged(Found::File) => Fate::Untouched,
         Located::Unchanged(Found::Missing) if is_certain && !is_removal => Fate::Missing,
         Located::Unchanged(_) => Fate::Moot,
@@ -238,6 +241,7 @@ pub fn weigh(files: &mut [Planned<'_>], spare: &Spare<'_>, is_a_design: bool) {
             let may_be_needless = (promise.is_ticked || is_a_design) && has_outgrown;
             match file.fate {
                 Fate::Reworded => has_met(3, 4) || (has_met(2, 3) && !spare.files.is_empty()),
+                Fate::Missing if paths::is_test(file.path) && has_met(2, 3) && spare.has_one_like(file.path) => true,
                 Fate::Missing => {
                     has_met(4, 5)
                         && (may_be_needless

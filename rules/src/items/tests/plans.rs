@@ -98,6 +98,10 @@ fn a_plan_is_found_wherever_it_is() {
     assert_rows(
         manuals.map(|text| (text.to_owned(), Run::default().write("docs/guide.md", text).claim(), String::new())),
     );
+    let prose = "# Layout\n\nAdd new routes to `src/routes.ts`.";
+    let notes =
+        [".planning/codebase/STRUCTURE.md", ".planning/PROJECT.md", "docs/tasks/deploy.md", "IMPLEMENTATION.md"];
+    assert_rows(notes.map(|path| (path.to_owned(), Run::default().write(path, prose).claim(), String::new())));
     assert_eq!(Run::default().write("PLAN.md", "# Plan\n- [ ] Think about it").kinds(), "open-box?");
 }
 
@@ -128,6 +132,9 @@ fn when_an_unmet_file_holds() {
         (ticked(steps("Create", "v w x y z")), format!("{new} lib/1.py lib/2.py lib/3.py"), false),
         (ticked(steps("Create", "x y z")), "src/x.py src/y.py lib/1.py lib/2.py lib/3.py".to_owned(), true),
         (listed.clone(), "src/a.py src/b.py".to_owned(), false),
+        (format!("{listed}### Task 2: Run all\n- Test: `src/e.py`"), most.to_owned(), false),
+        (plan(&["Create `x.py`", "Create `y.py`", "Create `test_x.py`"]), "x.py y.py test_all.py".to_owned(), false),
+        (plan(&["Create `x.py`", "Create `y.py`", "Create `test_x.py`"]), "x.py y.py".to_owned(), true),
         (listed, "src/a.py".to_owned(), true),
         ("- [ ] Modify `src/a.py`\n- [ ] Modify `src/b.py`".to_owned(), "src/a.py".to_owned(), true),
         (steps("Create", "x y"), "src/x.py src/util/y.py".to_owned(), false),

@@ -58,10 +58,13 @@ pub fn todos<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
     todos.zip(1..).filter_map(task).collect()
 }
 
-/// The value of `key:` in one of Cursor's todos.
-pub fn field<'a>(todo: &[Line<'a>], key: &str) -> Option<&'a str> {
-    let at = todo.iter().position(|line| line.text.strip_prefix(key).is_some_and(|rest| rest.starts_with(':')))?;
-    let value = todo[at].text[key.len() + 1..].trim();
-    let value = if value.starts_with(['|', '>']) { todo.get(at + 1)?.text } else { value };
+/// The value of `key:` in one of Cursor's todos, or of `**Key:**` in a task of Task Master's.
+pub fn field<'a>(task: &[Line<'a>], key: &str) -> Option<&'a str> {
+    let value = |(at, line): (usize, &Line<'a>)| {
+        let (name, value) = line.text.split_once(':').filter(|_| line.is_text())?;
+        name.trim_matches('*').eq_ignore_ascii_case(key).then(|| (at, value.trim_matches([' ', '*'])))
+    };
+    let (at, value) = task.iter().enumerate().find_map(value)?;
+    let value = if value.starts_with(['|', '>']) { task.get(at + 1)?.text } else { value };
     Some(value.trim_matches(['"', '\'']))
 }

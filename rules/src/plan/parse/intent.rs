@@ -9,7 +9,7 @@ const RENAMES: &str = "rename renames renamed move moves moved";
 const CHANGES: &str = "add adds added write writes implement implements build modify modifies modified edit edits update \
     updates updated change changes changed extend extends fix refactor rewrite replace append insert wire register \
     define export expose extract introduce document migrate convert split adjust patch port integrate make put touch \
-    generate import rework simplify bump set";
+    generate import overwrite rework simplify bump set";
 /// Verbs that leave a file as it is.
 const READS: &str = "run rerun re-run execute verify validate confirm check ensure review read re-read study inspect \
     examine audit see look understand analyze analyse investigate research explore identify find locate compare note \

@@ -69,7 +69,7 @@ const WORDING: [&str; 19] = [
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub struct Outline {
     pub promises: Vec<Promise>,
     /// The paths that it names without saying that they will be written.
@@ -82,6 +82,7 @@ pub struct Outline {
     pub removals: Vec<String>,
     /// It has tasks, or boxes.
     pub has_steps: bool,
+    pub has_boxes: bool,
     /// Its title or its layout says that it is a plan.
     pub calls_itself_a_plan: bool,
     /// It says something, beyond headings and words such as TBD.
@@ -108,6 +109,9 @@ pub struct Promise {
     /// A change of comments or of layout may be all that is asked.
     pub is_wording: bool,
     pub may_be_empty: bool,
+    /// It is listed as a test, which may be one to run and not to write.
+    #[serde(default)]
+    pub may_only_run: bool,
     /// It takes something out of the file.
     pub removes_something: bool,
 }
@@ -165,6 +169,7 @@ impl Outline {
             |line: &Line<'_>| line.level().is_some() && has_any(line.text, &["tasks", "implementation plan"]);
         let outline = Self {
             has_steps: has_boxes || !tasks.is_empty(),
+            has_boxes,
             calls_itself_a_plan: title.is_some_and(|it| has_any(it.text, &["plan", "tasks", "task id"]))
                 || (has_boxes && lines.iter().any(is_on_tasks))
                 || !elements::todos(&lines).is_empty()
@@ -173,7 +178,7 @@ impl Outline {
             ..Self::default()
         };
         let traits = |task: &Section<'_>| (is_done(&lines[task.lines.clone()]), has_any(task.title, &WORDING));
-        let uses_ticks = lines.iter().any(|line| line.tick() == Some(true));
+        let uses_ticks = lines.iter().any(|line| line.tick() == Some(true) || line.text == "status: completed");
         let mut reader =
             Reader { lines: &lines, traits: tasks.iter().map(traits).collect(), tasks: &tasks, uses_ticks, outline };
         reader.read();
@@ -225,7 +230,15 @@ impl Reader<'_> {
         let has_elements = !self.outline.promises.is_empty();
         let matter = lines::front_matter(lines);
         for task in self.tasks.iter().filter(|task| task.lines.start < matter) {
-            self.note(task.lines.start + 1, task.title, intent::read(task.title, Setting::Step), None, false);
+            let status = elements::field(&lines[task.lines.clone()], "status");
+            let named = intent::read(task.title, Setting::Step);
+            self.note(
+                task.lines.start + 1,
+                task.title,
+                named,
+                Some(status == Some("completed")),
+                status == Some("cancelled"),
+            );
         }
         let top = Scope { level: 0, setting: Setting::Prose, is_ruled_out: has_elements, is_optional: false };
         let (mut scopes, mut parents) = (vec![top], Vec::<Parent>::new());
@@ -308,6 +321,11 @@ impl Reader<'_> {
     fn note(&mut self, line: usize, text: &str, named: Vec<Named>, tick: Option<bool>, is_optional: bool) -> bool {
         let (task, count) = (self.task_at(line), self.outline.promises.len());
         let (is_done, is_wording) = task.map_or((false, false), |at| self.traits[at]);
+        let is_final_check = task.is_some_and(|at| {
+            !named.is_empty()
+                && has_any(self.tasks[at].title, &["final", "verification", "acceptance"])
+                && !has_any(self.tasks[at].title, &WORDING)
+        });
         for Named { path, shape, action, is_direct, is_listed, is_optional: is_a_choice } in named {
             let label = text.split([':', '`']).next().unwrap_or_default();
             if path.ends_with(".md")
@@ -340,6 +358,9 @@ impl Reader<'_> {
                 is_ticked: tick.unwrap_or(is_done),
                 is_left_open: self.uses_ticks && tick == Some(false),
                 is_wording: is_wording || has_any(&words, &WORDING),
+                may_only_run: is_listed
+                    && action == Action::Change
+                    && (is_final_check || has_any(label, &["test", "tests"]) && !label.contains('/')),
                 may_be_empty: has_any(&words, &["empty", "blank", "marker"]),
                 removes_something: intent::removes_something(&words),
                 path,

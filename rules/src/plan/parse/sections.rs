@@ -49,7 +49,7 @@ const NO_TASKS: [&str; 14] = [
     "version",
 ];
 
-const STEPS: [&str; 5] = ["steps", "tasks", "plan", "implementation", "todo"];
+const STEPS: [&str; 6] = ["subtasks", "steps", "tasks", "plan", "implementation", "todo"];
 
 fn layout(lead: &str) -> Regex {
     Regex::new(&format!("(?i)^{lead}{SEPARATOR}")).expect("a fixed pattern is valid")
@@ -101,8 +101,8 @@ pub fn marked<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
 
 /// The tasks of a document that is known to be a plan, by the first layout that yields any.
 pub fn find<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
-    let layouts: [Layout; 7] =
-        [marked, numbered_headings, coded, elements::todos, worded_headings, checklist, numbered_steps];
+    let layouts: [Layout; 8] =
+        [marked, numbered_headings, coded, elements::todos, worded_headings, checklist, numbered_steps, whole_file];
     layouts.iter().map(|layout| layout(lines)).find(|tasks| !tasks.is_empty()).unwrap_or_default()
 }
 
@@ -270,6 +270,18 @@ fn numbered_steps<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
         });
     }
     renumbered_if_repeated(outermost(steps))
+}
+
+/// Task Master keeps each task in a file of its own.
+fn whole_file<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
+    let id = lines.iter().find(|line| !line.is_blank()).and_then(|line| line.text.strip_prefix("Task ID:"));
+    let title = elements::field(lines, "title").unwrap_or_default();
+    Vec::from_iter(id.map(|id| Section {
+        id: id.trim().to_owned(),
+        title,
+        lines: 0..lines.len(),
+        ..Section::default()
+    }))
 }
 
 /// Whether the boxes under a heading are something other than work to do.

@@ -73,6 +73,8 @@ fn finds_tasks_and_their_order() {
             "---\nname: x\ntodos:\n  - id: a\n    content: A\n    status: completed\n  - id: b\n    content: B\n---",
             "1!< 2<1",
         ),
+        ("# Task ID: 4\n**Title:** a\n**Status:** pending\n**Dependencies:** 3", "4<"),
+        ("# Task ID: 4\n## Subtasks\n### 4.1. a\n**Status:** done\n### 4.2. b\n**Dependencies:** None", "4.1!< 4.2<"),
         ("## 1. Context\ntext\n## Tasks\n### 1. a\n- [ ] x\n### 2. b\n- [x] y", "1< 2!<1"),
     ] {
         assert_eq!(shape(text), expected, "{text}");
