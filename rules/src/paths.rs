@@ -131,6 +131,11 @@ pub fn is_test(path: &str) -> bool {
         || path.ends_with(".bats")
 }
 
+/// Whether a test runner would find it by its name.
+pub fn is_named_as_a_test(path: &str) -> bool {
+    subject(path) != stem(path) || stem(path) == "test" || stem(path).starts_with("test-") || path.ends_with(".bats")
+}
+
 /// The stem of the file that a file of tests is named after.
 pub fn subject(path: &str) -> &str {
     let stem = stem(path);

@@ -61,7 +61,7 @@ pub fn assess(inputs: &Inputs<'_>, memory: &Memory) -> Assessment {
             .any(|it| path.strip_suffix(it.as_str()).is_some_and(|start| start.is_empty() || start.ends_with('/')))
     };
     in_code.iter_mut().for_each(|item| item.holds &= !is_for_later(&item.path));
-    in_code.extend(removed::items(inputs, &features));
+    in_code.extend(removed::items(inputs, &tree, &features));
     for source in inputs.sources {
         let verdict = match source.class {
             Class::Script | Class::Runbook if source.role != Role::Given => {

@@ -5,6 +5,7 @@
 
 mod assessment;
 mod code;
+mod compare;
 mod document;
 mod documents;
 mod features;

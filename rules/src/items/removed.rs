@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::code::hash;
+use super::code::{hash, is_source};
 use super::features::Feature;
 use super::file::RemovedTest;
 use super::inputs::Inputs;
 use super::item::{self, Item, Kind};
+use super::tree::Tree;
 use crate::paths;
 use crate::plan::Action;
 
@@ -50,12 +51,15 @@ fn has_word(line: &str, word: &str) -> bool {
         .any(|(at, _)| !line[..at].ends_with(goes_on) && !line[at + word.len()..].starts_with(goes_on))
 }
 
-pub fn items(inputs: &Inputs<'_>, features: &[Feature<'_>]) -> Vec<Item> {
+pub fn items(inputs: &Inputs<'_>, tree: &Tree<'_>, features: &[Feature<'_>]) -> Vec<Item> {
     let change = inputs.change;
     if change.values().all(|file| file.removed_tests.is_empty()) {
         return Vec::new();
     }
-    let moved: HashSet<_> = change.values().flat_map(|file| &file.new_tests).collect();
+    let new_tests = |is_wanted: fn(&str) -> bool| {
+        change.iter().filter(move |it| is_wanted(it.0)).flat_map(|it| &it.1.new_tests).collect::<HashSet<_>>()
+    };
+    let (moved, moved_in_sight) = (new_tests(|_| true), new_tests(paths::is_named_as_a_test));
     let defined: HashSet<_> = change.values().flat_map(|file| &file.names.defined).collect();
     let code = || change.iter().filter(|(path, _)| !paths::is_test(path));
     let gone: HashSet<_> = code().flat_map(|it| &it.1.names.undefined).filter(|name| !defined.contains(name)).collect();
@@ -63,7 +67,13 @@ pub fn items(inputs: &Inputs<'_>, features: &[Feature<'_>]) -> Vec<Item> {
     let outlines = || features.iter().flat_map(|it| &it.members).filter(|it| it.is_plan).map(|it| &it.document.outline);
     let mut items = Vec::new();
     for (path, file) in change.iter().filter(|(path, _)| !(inputs.never)(path)) {
-        for test in file.removed_tests.iter().filter(|test| test.is_left_out || !moved.contains(&hash(&test.name))) {
+        // A test that runners found by its file's name no longer runs under another sort of name.
+        let moved = if paths::is_named_as_a_test(path) && !path.ends_with(".rs") { &moved_in_sight } else { &moved };
+        let is_moved = |test: &RemovedTest| match test.name == paths::name(path) {
+            true => tree.successor(path).is_some_and(|it| paths::is_named_as_a_test(it) && is_source(it)),
+            false => moved.contains(&hash(&test.name)),
+        };
+        for test in file.removed_tests.iter().filter(|test| test.is_left_out || !is_moved(test)) {
             let id = item::id(Kind::RemovedTest, &[path, &test.name]);
             let is_planned = || {
                 let removes_the_file = outlines()

@@ -150,7 +150,9 @@ fn a_listed_skip_is_met_by_the_test_running() {
 #[test]
 fn a_removed_test_holds_once_it_has_failed() {
     let make = "test:\n\tpytest test_a.py test_b.py\n";
-    let rows: [(Work, &str); 11] = [
+    let rows: [(Work, &str); 13] = [
+        (|run| run.rename("test_a.py", "tests/off.py"), "removed-test removed-test"),
+        (|run| run.rename("test_a.py", "tests/test_a.py"), ""),
         (|run| run.edit("test_a.py", SECOND, ""), "removed-test"),
         (|run| run.edit("test_a.py", SECOND, "# def test_two():\n#     assert two(2)\n"), "removed-test"),
         (|run| run.edit("test_a.py", "test_two", "check_two"), "removed-test"),
@@ -188,6 +190,7 @@ fn each_frameworks_tests_and_failures_are_known() {
         ("ATests.cs", "class A {\n  [Fact]\n  public void Adds()\n  {\n    F();\n  }\n}\n", "  Failed A.Adds [3 ms]"),
         ("a_spec.rb", "it 'adds up' do\n  f\nend\n", "rspec ./a_spec.rb:1 # Sum adds up"),
         ("test_a.py", "def test_passes():\n    f()\n", "FAIL: test_passes (test_a.A)"),
+        ("tests/test_sum.sh", "test \"$(sum)\" = 6\n", "FAIL tests/test_sum.sh"),
         ("a.bats", "@test \"adds up\" {\n  f\n}\n", "not ok 1 adds up"),
     ];
     let play = |(path, text, output): (&str, &str, &str)| {
