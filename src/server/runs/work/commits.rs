@@ -96,7 +96,9 @@ impl Commits {
             return Vec::new();
         }
         let (parents, mut paths) = (repository.parents(commit), Vec::new());
-        for Change { path, old, new, .. } in repository.differences(parents.first().copied(), Some(commit)) {
+        // An editor's checkpoint, or the first commit of an orphan branch, would seem to add every file.
+        let changes = repository.differences(parents.first().copied().or(self.start), Some(commit)).into_iter();
+        for Change { path, old, new, .. } in changes.filter(|it| it.new.is_some() || !parents.is_empty()) {
             let merged: Vec<_> = parents.iter().skip(1).map(|parent| repository.blob_at(*parent, &path)).collect();
             if !merged.contains(&new) {
                 let (order, merged, arrived) =
