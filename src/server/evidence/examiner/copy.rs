@@ -3,7 +3,7 @@
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use donegate_watchers::{NEST, changed_at, names};
@@ -12,11 +12,19 @@ use tempfile::TempDir;
 
 use super::Fingerprint;
 use crate::server::runs::Version;
+use crate::system::dependencies::{self, Dependencies};
+use crate::system::environment::Environment;
 
 const MOST_FILES: usize = 500_000;
 const MOST_BYTES: u64 = 2 << 30;
 
-pub struct Copy(TempDir);
+pub struct Copy {
+    /// It also takes the copy of a virtual environment that is outside the work tree.
+    _folder: TempDir,
+    tree: PathBuf,
+    /// What commands need in order to use the copy, and not the original.
+    pub env: Environment,
+}
 
 /// Calls `visit` for each entry, folders first. It says whether a folder is entered.
 fn walk(root: &Path, mut visit: impl FnMut(&str, &Metadata) -> io::Result<bool>) -> io::Result<()> {
@@ -49,17 +57,23 @@ pub fn stamp(root: &Path) -> Option<Fingerprint> {
 }
 
 impl Copy {
-    /// `is_wanted` gets each file and when it was written. Caches are left out, and virtual environments are not.
-    pub fn of(root: &Path, is_wanted: &dyn Fn(&str, SystemTime) -> bool) -> io::Result<Self> {
+    /// `is_wanted` gets each file outside the dependency folders, and when it was written. Caches are left out.
+    pub fn of(root: &Path, env: Environment, is_wanted: &dyn Fn(&str, SystemTime) -> bool) -> io::Result<Self> {
         // It has the project's secret files too.
-        let mut folder = tempfile::Builder::new();
-        folder.prefix("donegate-copy-").permissions(fs::Permissions::from_mode(0o700));
-        let (copy, mut bytes) = (Self(folder.tempdir()?), 0);
+        let private = fs::Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("donegate-copy-").permissions(private).tempdir()?;
+        let tree = folder.path().join(root.file_name().unwrap_or("tree".as_ref()));
+        fs::create_dir(&tree)?;
+        let (mut copy, mut bytes, mut installed) = (Self { _folder: folder, tree, env }, 0, Vec::new());
         walk(root, |path, file| {
             let (from, to) = (names::on_disk(root, path), names::on_disk(copy.path(), path));
             if file.is_dir() {
-                let is_cache = from.join("CACHEDIR.TAG").exists() && !from.join("pyvenv.cfg").exists();
-                return if is_cache { Ok(false) } else { fs::create_dir(to).map(|()| true) };
+                let inside = names::on_disk(Path::new(""), path);
+                if dependencies::folder_of(root, &inside).is_some() {
+                    installed.push(inside);
+                    return Ok(false);
+                }
+                return if from.join("CACHEDIR.TAG").exists() { Ok(false) } else { fs::create_dir(to).map(|()| true) };
             }
             if file.is_symlink() {
                 let target = from.read_link()?;
@@ -75,11 +89,14 @@ impl Copy {
             }
             Ok(false)
         })?;
+        let dependencies = Dependencies::of_checkout(root, &installed, &copy.env);
+        dependencies.copy_all(&copy.tree).map_err(|error| io::Error::other(error.cause))?;
+        copy.env.extend(dependencies.variables(&copy.tree, &copy.env));
         Ok(copy)
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        &self.tree
     }
 
     pub fn undo(&self, files: &[(String, Version)]) -> io::Result<()> {

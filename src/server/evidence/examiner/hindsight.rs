@@ -14,6 +14,7 @@ use super::checks::Checked;
 use super::copy::Copy;
 use super::{Examiner, Memory};
 use crate::server::runs::{OpenRun, Version};
+use crate::system::dependencies;
 
 /// What each of some changed files would be without the run.
 type Undone = Vec<(String, Version)>;
@@ -47,6 +48,11 @@ impl Examiner<'_> {
             |without: &Checked| without.ending == failed.ending && older::is_older(&failed.output, &without.output);
         if !memory.without_change.get(&key).is_some_and(explains) {
             let undone = self.open(|open| Ok(undone(open, root, open.change().keys())))?;
+            // What the run has installed cannot be undone, and may be the cause.
+            let is_installed = |path: &String| dependencies::folder_of(&root.work_tree, path.as_ref()).is_some();
+            if ignored.iter().any(is_installed) && undone.iter().any(|(path, _)| dependencies::is_manifest(path.as_ref())) {
+                return Ok(false);
+            }
             let without = self.run_without(root, command, &undone, Some((&ignored, began)));
             memory.without_change.extend(without.map(|without| (key.clone(), without)));
         }
@@ -100,15 +106,11 @@ impl Examiner<'_> {
         let is_wanted = |path: &str, written| {
             as_of.is_none_or(|(ignored, time)| written <= time || !ignored.iter().any(|it| names::is_within(path, it)))
         };
-        let made = Copy::of(&root.work_tree, &is_wanted).and_then(|copy| copy.undo(undone).map(|()| copy));
+        let made = Copy::of(&root.work_tree, self.command_env(), &is_wanted).and_then(|copy| copy.undo(undone).map(|()| copy));
         let copy =
             made.inspect_err(|error| tracing::warn!(run = self.run.id, "cannot copy the work tree: {error}")).ok()?;
         let (original, place) = (root.work_tree.to_string_lossy(), copy.path().to_string_lossy());
-        let mut env = self.command_env();
-        // A Python package that is installed for editing would be imported from the original.
-        let others = env.get("PYTHONPATH").map(|paths| format!(":{}", paths.replace(&*original, &place)));
-        env.insert("PYTHONPATH".into(), format!("{place}:{place}/src{}", others.unwrap_or_default()));
-        let mut checked = self.run_in(copy.path(), command, env);
+        let mut checked = self.run_in(copy.path(), command, copy.env.clone());
         checked.output = checked.output.replace(&*place, &original);
         Some(checked)
     }
