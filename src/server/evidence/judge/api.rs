@@ -101,7 +101,8 @@ impl Api<'_> {
         let body = key.scrub(&body.map_err(|it| self.unreached(it))?);
         let json: Value = serde_json::from_str(&body).unwrap_or_default();
         if reply.status().is_success() && json["error"].is_null() {
-            return match dialect.cut_to(prompt, &json) {
+            // The vendors refuse a prompt that is too long.
+            return match dialect.cut_to(prompt, &json).filter(|_| model.base_url.is_some()) {
                 Some(tokens) => {
                     let error = Error::failed(format!("its server cut the prompt to {tokens} tokens"));
                     Err(Setback::TooLong(error, tokens * BYTES_PER_TOKEN))

@@ -59,11 +59,15 @@ impl Dialect {
     /// How many tokens the model read, if that was not the whole prompt. Ollama drops the start of a prompt that is
     /// too long and answers as usual, so only the count tells: it is too low, or it is the length of a context.
     pub fn cut_to(self, prompt: &str, reply: &Value) -> Option<usize> {
-        let read = usize::try_from(reply["usage"]["prompt_tokens"].as_u64()?).ok()?;
+        let counts: &[_] = match self {
+            Self::Anthropic => &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
+            Self::OpenAi => &["prompt_tokens"],
+        };
+        let read = usize::try_from(counts.iter().filter_map(|count| reply["usage"][count].as_u64()).sum::<u64>()).ok()?;
         // No tokenizer joins two words.
         let words = prompt.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count();
         let fills_a_context = (read + CONTEXT_SLACK) % CONTEXT_STEP <= 2 * CONTEXT_SLACK;
-        (matches!(self, Self::OpenAi) && read >= CONTEXT_STEP / 2 && (read < words || fills_a_context)).then_some(read)
+        (read >= CONTEXT_STEP / 2 && (read < words || fills_a_context)).then_some(read)
     }
 
     /// An answer that was cut off is none: a verdict in it may be one that the model was only weighing.

@@ -1,7 +1,7 @@
 //! Keeps a watched run's items current. They are worked out again only when a file, an artifact or a note has changed.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use donegate_rules::error::Result;
@@ -28,6 +28,8 @@ pub struct Assessor {
     versions: Vec<(u64, Id)>,
     /// What was at the paths that plans name and the change lacks, and whether an event tells of a change there.
     looked_at: Vec<(String, (Found, bool))>,
+    /// The committed contents of documents that the memory has been told of.
+    remembered: HashSet<Id>,
     /// It has not looked yet.
     pub is_first: bool,
 }
@@ -50,8 +52,8 @@ impl Assessor {
         let older = if credited.is_empty() { mark.named() } else { Vec::new() };
         let mut work = Work::new(home, run.start_commit, older, mark.time, starts);
         credited.iter().for_each(|commit| _ = work.see_commit(&home.common_dir, *commit, true));
-        let (assessment, sources, versions, looked_at) = Default::default();
-        Ok(Self { work, assessment, store: store.clone(), sources, versions, looked_at, is_first: true })
+        let (assessment, sources, versions, looked_at, remembered) = Default::default();
+        Ok(Self { work, assessment, store: store.clone(), sources, versions, looked_at, remembered, is_first: true })
     }
 
     /// Takes in what the watcher has seen. The ledger has done so already.
@@ -80,9 +82,25 @@ impl Assessor {
             }
             Sources::Others => false,
         };
-        if is_stale || !is_current {
+        if (!seen.moves.is_empty() && self.remember_committed(ground, record)) || is_stale || !is_current {
             self.assess(ground, &record.run, &mut record.items);
         }
+    }
+
+    /// A plan may have been committed and then cut down between two looks. Returns whether that is news.
+    fn remember_committed(&mut self, Ground { watcher, .. }: Ground, Record { ledger, items, .. }: &mut Record) -> bool {
+        let mut is_news = false;
+        for ((_, artifact, _), source) in ledger.entries().zip(&self.sources) {
+            let earlier = artifact.committed.iter().filter(|it| **it != artifact.print.blob && self.remembered.insert(**it));
+            let content = |blob: &Id| watcher.roots().find_map(|root| watcher.repository(&root.common_dir)?.content(*blob));
+            for text in earlier.filter(|_| artifact.class != Class::Script).filter_map(content) {
+                let then = [Source { document: Arc::new(Document::read(&source.path, &text)), ..source.clone() }];
+                let (change, look) = (items::Change::new(), |_: &str| Found::Missing);
+                is_news |= items.notes.memory.note_seen(&Inputs { sources: &then, ..Inputs::new(&change, &look) });
+            }
+        }
+        items.unstored.notes |= is_news;
+        is_news
     }
 
     pub fn store(&mut self, batch: &mut Batch, run: &str) {
