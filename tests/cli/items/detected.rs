@@ -71,7 +71,9 @@ fn a_failure_for_want_of_an_ignored_file_that_the_run_removed_is_not_older() {
 #[test]
 fn a_failure_that_comes_through_a_linked_package_is_not_older() {
     let suite = r"put Makefile 'test:\n\t! grep -q broken node_modules/app/a.js'; put app/a.js fine";
-    let sandbox = project(&format!("{suite}; echo node_modules >>.gitignore; commit; mkdir node_modules; ln -s $PWD/app node_modules"));
+    let sandbox = project(&format!(
+        "{suite}; echo node_modules >>.gitignore; commit; mkdir node_modules; ln -s $PWD/app node_modules"
+    ));
     run(&sandbox, &["--trust"], "put app/a.js broken").expect(1, &["check-failed"]);
     run(&sandbox, &[], "put app/a.js more").expect(0, &["The tests fail, but only"]);
 }

@@ -134,7 +134,8 @@ impl Repository {
 
     /// The files, and the folders with a `/` after them, that a sparse checkout leaves out of the work tree.
     pub fn sparse_paths(&self, checkout: &Checkout) -> HashSet<String> {
-        let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
+        // `git sparse-checkout` writes the setting first, then removes the files, and writes its patterns last.
+        let is_sparse = ["info/sparse-checkout", "config.worktree"].iter().any(|it| checkout.git_dir.join(it).exists());
         let Some(index) = is_sparse.then(|| self.index(checkout)).flatten() else { return HashSet::new() };
         let skipped = index.entries().iter().filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
         skipped.map(|entry| names::encode(entry.path(&index)).into_owned()).collect()

@@ -50,7 +50,9 @@ impl Examiner<'_> {
             let undone = self.open(|open| Ok(undone(open, root, open.change().keys())))?;
             // What the run has installed cannot be undone, and may be the cause.
             let is_installed = |path: &String| dependencies::folder_of(&root.work_tree, path.as_ref()).is_some();
-            if ignored.iter().any(is_installed) && undone.iter().any(|(path, _)| dependencies::is_manifest(path.as_ref())) {
+            if ignored.iter().any(is_installed)
+                && undone.iter().any(|(path, _)| dependencies::is_manifest(path.as_ref()))
+            {
                 return Ok(false);
             }
             let without = self.run_without(root, command, &undone, Some((&ignored, began)));
@@ -106,7 +108,8 @@ impl Examiner<'_> {
         let is_wanted = |path: &str, written| {
             as_of.is_none_or(|(ignored, time)| written <= time || !ignored.iter().any(|it| names::is_within(path, it)))
         };
-        let made = Copy::of(&root.work_tree, self.command_env(), &is_wanted).and_then(|copy| copy.undo(undone).map(|()| copy));
+        let made =
+            Copy::of(&root.work_tree, self.command_env(), &is_wanted).and_then(|copy| copy.undo(undone).map(|()| copy));
         let copy =
             made.inspect_err(|error| tracing::warn!(run = self.run.id, "cannot copy the work tree: {error}")).ok()?;
         let (original, place) = (root.work_tree.to_string_lossy(), copy.path().to_string_lossy());

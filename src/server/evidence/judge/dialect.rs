@@ -63,7 +63,8 @@ impl Dialect {
             Self::Anthropic => &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
             Self::OpenAi => &["prompt_tokens"],
         };
-        let read = usize::try_from(counts.iter().filter_map(|count| reply["usage"][count].as_u64()).sum::<u64>()).ok()?;
+        let read =
+            usize::try_from(counts.iter().filter_map(|count| reply["usage"][count].as_u64()).sum::<u64>()).ok()?;
         // No tokenizer joins two words.
         let words = prompt.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count();
         let fills_a_context = (read + CONTEXT_SLACK) % CONTEXT_STEP <= 2 * CONTEXT_SLACK;

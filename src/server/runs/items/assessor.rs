@@ -88,11 +88,17 @@ impl Assessor {
     }
 
     /// A plan may have been committed and then cut down between two looks. Returns whether that is news.
-    fn remember_committed(&mut self, Ground { watcher, .. }: Ground, Record { ledger, items, .. }: &mut Record) -> bool {
+    fn remember_committed(
+        &mut self,
+        Ground { watcher, .. }: Ground,
+        Record { ledger, items, .. }: &mut Record,
+    ) -> bool {
         let mut is_news = false;
         for ((_, artifact, _), source) in ledger.entries().zip(&self.sources) {
-            let earlier = artifact.committed.iter().filter(|it| **it != artifact.print.blob && self.remembered.insert(**it));
-            let content = |blob: &Id| watcher.roots().find_map(|root| watcher.repository(&root.common_dir)?.content(*blob));
+            let earlier =
+                artifact.committed.iter().filter(|it| **it != artifact.print.blob && self.remembered.insert(**it));
+            let content =
+                |blob: &Id| watcher.roots().find_map(|root| watcher.repository(&root.common_dir)?.content(*blob));
             for text in earlier.filter(|_| artifact.class != Class::Script).filter_map(content) {
                 let then = [Source { document: Arc::new(Document::read(&source.path, &text)), ..source.clone() }];
                 let (change, look) = (items::Change::new(), |_: &str| Found::Missing);
