@@ -76,9 +76,19 @@ impl TaskRun<'_, '_> {
         let commit = self.work.kept.as_ref().map(|kept| kept.commit.clone()).unwrap_or_default();
         let (key, branch) = (self.task.key.clone(), self.work.kept.as_ref().map(|kept| kept.branch.clone()));
         self.record(Event::Kept { key: key.clone(), branch, withheld: self.withheld() })?;
+        self.hand_on_installs();
         self.record(Event::Waiting { key, commit })?;
         self.tell(News::Ended(State::Waiting, "for the task that makes the tests pass"));
         Ok(State::Waiting)
+    }
+
+    /// This comes before the journal lets the next task start.
+    fn hand_on_installs(&mut self) {
+        if std::mem::take(&mut self.work.has_installed)
+            && let Err(error) = self.runner.supplies.keep_from(self.worktree)
+        {
+            self.remark(&format!("later tasks may lack what it installed: {error}"));
+        }
     }
 
     pub fn land(&mut self, mut landing: Landing, turn: Turn) -> Step<State> {
@@ -99,13 +109,7 @@ impl TaskRun<'_, '_> {
         if !is_checked {
             branch.land(&commit, &self.work.base, &turn)?;
         }
-        // Before the next landing, whose task may need it.
-        if self.work.has_installed
-            && let Err(error) = self.runner.supplies.keep_from(self.worktree)
-        {
-            self.remark(&format!("later tasks may lack what it installed: {error}"));
-        }
-        self.work.has_installed = false;
+        self.hand_on_installs();
         self.tasks().try_for_each(|task| self.record(Event::Landed { key: task.key.clone() }))?;
         drop(turn);
 

@@ -73,7 +73,7 @@ impl<'a> Runner<'a> {
             command: orders.command.iter().map(|word| quote(&scrubber.scrub(word))).collect::<Vec<_>>().join(" "),
         };
         Ok(Self {
-            supplies: Supplies::new(&repository.checkout, &extras.ignored, &folder),
+            supplies: Supplies::new(&repository.checkout, &extras.ignored, &plan, &folder),
             plan: Arc::new(plan).into(),
             scrubber: scrubber.into(),
             left: left.into(),

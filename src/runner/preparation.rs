@@ -46,6 +46,7 @@ impl TaskRun<'_, '_> {
             supplies.provide(self.worktree, true)?;
             self.announce("setup")?;
             outcome = self.check("setup", setup, shell(setup), "");
+            self.worktree.uncommit(commit)?;
         }
         self.worktree.fill_submodules()?;
         supplies.provide(self.worktree, false)?;

@@ -25,7 +25,7 @@ impl TaskRun<'_, '_> {
         self.vouch_for(&run)?;
         // No file of a gate's meets an item.
         self.worktree.sweep(commit)?;
-        if self.work.is_substantial {
+        if self.work.is_substantial || !self.assignment.carried.is_empty() {
             self.hold_to_account(&run)?;
         }
         if run.artifacts.iter().any(|artifact| artifact.state.holds()) {

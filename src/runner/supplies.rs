@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use donegate_rules::error::{Context, Result};
+use donegate_rules::plan::Plan;
 use parking_lot::{Mutex, RwLock};
 use walkdir::WalkDir;
 
@@ -24,9 +25,10 @@ pub struct Supplies {
 }
 
 impl Supplies {
-    pub fn new(checkout: &Path, ignored: &[PathBuf], folder: &Folder) -> Self {
+    pub fn new(checkout: &Path, ignored: &[PathBuf], plan: &Plan, folder: &Folder) -> Self {
+        let (environment, gates) = (environment::current(), plan.gates.iter().chain(plan.tasks.iter().flat_map(|task| &task.gates)));
         Self {
-            checkout: Dependencies::of_checkout(checkout, ignored, &environment::current()),
+            checkout: Dependencies::of_checkout(checkout, ignored, &environment).used_by(gates, &environment),
             installed: RwLock::new((0, kept_in(&folder.dependencies().join("kept")))),
             folder: folder.dependencies(),
             extras: Mutex::default(),

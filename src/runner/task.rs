@@ -127,6 +127,10 @@ impl<'a, 'r> TaskRun<'a, 'r> {
                 (State::Interrupted, Err(error))
             }
         };
+        // What it installed, and did not hand on, must not reach the worktree's next task.
+        if self.work.has_installed && !self.worktree.has_unsaved_work() {
+            self.worktree.discard_copies(true);
+        }
         ended.and(self.end_run(&state.to_string()))
     }
 

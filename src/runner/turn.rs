@@ -127,7 +127,9 @@ impl TaskRun<'_, '_> {
         if invocation.attachment.is_some() && outcome.succeeded() && is_unheld() {
             self.remark(&format!("the {role}'s stop hook never fired, so it was not held; see that its hooks are on"));
         }
-        Ok(Reply { answer: Answer::read(&console::strip_ansi_codes(&outcome.output), outcome.elapsed), outcome })
+        let answer = Answer::read(&console::strip_ansi_codes(&outcome.output), outcome.elapsed);
+        // JSON may have spelt a secret with escapes.
+        Ok(Reply { answer: Answer { text: self.runner.scrub(&answer.text), ..answer }, outcome })
     }
 
     /// Journals a call, and fails if it did. One that `seems_done` may speak of errors without having had one.

@@ -1,7 +1,7 @@
 //! What a checkout has installed, such as `node_modules` or a virtual environment, and copies of that for other
 //! checkouts of the project. A copy refers to the code beside it, wherever the original refers to the code beside that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
@@ -93,12 +93,29 @@ impl Dependencies {
                 found.folders.insert(name.clone(), folder);
                 found.active = Some(name);
             }
-            None if has_python_project(root) => {
+            None if has_python(root) => {
                 found.import_roots = python.map(|python| import_roots(&python, root)).unwrap_or_default();
             }
             None => {}
         }
         found
+    }
+
+    /// Commands may name a program of a virtual environment that is neither active nor in the checkout.
+    #[must_use]
+    pub fn used_by<'c>(mut self, commands: impl Iterator<Item = &'c String>, environment: &Environment) -> Self {
+        let words: BTreeSet<_> = commands.filter_map(|command| shlex::split(command)).flatten().collect();
+        let program = |word: &String| {
+            let expanded = environment.get("HOME").map(|home| word.replace("$HOME", home).replacen('~', home, 1));
+            let word = expanded.unwrap_or_else(|| word.clone());
+            let path = which::which_in(&word, environment.get("PATH"), &self.root).unwrap_or_else(|_| word.into());
+            Some(path.parent()?.parent()?.to_owned()).filter(|it| it.is_absolute() && it.join("pyvenv.cfg").is_file())
+        };
+        let environments: BTreeSet<_> = words.iter().filter_map(program).collect();
+        for folder in environments.iter().filter(|it| !self.folders.values().any(|copied| copied == *it)) {
+            self.import_roots.extend(import_roots(&folder.join("bin/python"), &self.root));
+        }
+        self
     }
 
     /// Those of `names` that the checkout at `root` has.
@@ -225,12 +242,12 @@ fn is_editable_install(file: &Path) -> bool {
     name.ends_with(".pth") || name.ends_with(".egg-link") || (name.contains("editable") && name.ends_with(".py"))
 }
 
-fn has_python_project(root: &Path) -> bool {
+fn has_python(root: &Path) -> bool {
     let is_shown = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !(entry.file_name().as_bytes().starts_with(b".") || entry.file_name() == "node_modules")
     };
     let mut entries = WalkDir::new(root).max_depth(3).into_iter().filter_entry(is_shown).flatten();
-    entries.any(|entry| entry.file_name() == "pyproject.toml" || entry.file_name() == "setup.py")
+    entries.any(|entry| entry.file_name() == "pyproject.toml" || entry.file_name().as_bytes().ends_with(b".py"))
 }
 
 /// Where the editable installs of `python` import from, within `root`.

@@ -61,9 +61,10 @@ pub fn confirm(git: &Git, tip: &str, landings: &BTreeMap<String, Landing>) -> Re
     let squashed = squashed(git, tip, &older, &lost, stands)?;
     confirmed.extend(unnamed.iter().filter(|(_, it)| squashed.contains(&it.commit)).map(|(key, _)| (*key).clone()));
 
-    // What was only checked has no commit of its own, and stands with all that it may have checked.
+    // What was only checked has no commit of its own, and stands with the commit that it checked.
     let is_whole = landings.iter().all(|(key, landing)| landing.checked || confirmed.contains(key));
-    confirmed.extend(landings.iter().filter(|(_, landing)| landing.checked && is_whole).map(|(key, _)| key.clone()));
+    let is_there = |commit: &str| is_whole || git.args(["merge-base", "--is-ancestor", commit, tip]).bytes().is_ok();
+    confirmed.extend(landings.iter().filter(|(_, it)| it.checked && is_there(&it.commit)).map(|(key, _)| key.clone()));
     Ok(confirmed)
 }
 

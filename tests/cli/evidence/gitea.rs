@@ -154,6 +154,7 @@ fn a_plan_opens_one_pull_request_which_is_a_draft_until_the_plan_is_completed() 
         |agent: &str, flags: &[&str]| sandbox.cli(&[&["plan", "run", "../work.md", "--agent", agent], flags].concat());
     run("touch a", &["--pr"]).expect(2, &["no remote"]);
     sandbox.sh(&gitea.publish("app", &format!("dev:{}@", gitea.token)));
+    sandbox.sh("git switch -qc unpushed");
     run("touch a", &["--pr", "--branch", "main"]).expect(2, &["would push main"]);
     run("touch a", &[]).expect(1, &["1 landed"]);
     assert_eq!(sandbox.sh("git ls-remote --heads origin").lines().count(), 1);

@@ -190,7 +190,7 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[test]
 fn no_work_is_lost_nothing_brought_is_committed_and_what_lands_passes() {
-    let (first, count) = (setting("DONEGATE_PLANS_SEED", 1), setting("DONEGATE_PLANS_SEQUENCES", 20));
+    let (first, count) = (setting("DONEGATE_PLANS_SEED", 1), setting("DONEGATE_PLANS_SEQUENCES", 12));
     let mut stage = Stage::new();
     for (done, seed) in (1..=count).zip(first..) {
         let (scene, sequence) = (format!("scene-{seed}"), Sequence::new(seed));

@@ -129,5 +129,11 @@ fn an_editable_install_imports_the_tasks_code() {
             .expect(1, &[]);
         assert_eq!(project.outcome(), "incomplete: 1 quarantined, 2 landed");
         project.sh(&format!("test ! -e {venv}/mine"));
+
+        // The same where it is not active, and only the gate names it.
+        let gate = format!("{}/bin/python -c 'import pkg'", venv.replace("..", "$HOME"));
+        let roles = [("agent", "echo 'not ( python' >>src/pkg/__init__.py"), ("fixer", "true")];
+        project.run_with(&roles, &["--gate", &gate]).expect(1, &[]);
+        project.expect_quarantine(0, "check-failed", "SyntaxError");
     }
 }
