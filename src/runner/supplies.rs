@@ -26,7 +26,8 @@ pub struct Supplies {
 
 impl Supplies {
     pub fn new(checkout: &Path, ignored: &[PathBuf], plan: &Plan, folder: &Folder) -> Self {
-        let (environment, gates) = (environment::current(), plan.gates.iter().chain(plan.tasks.iter().flat_map(|task| &task.gates)));
+        let (environment, gates) =
+            (environment::current(), plan.gates.iter().chain(plan.tasks.iter().flat_map(|task| &task.gates)));
         Self {
             checkout: Dependencies::of_checkout(checkout, ignored, &environment).used_by(gates, &environment),
             installed: RwLock::new((0, kept_in(&folder.dependencies().join("kept")))),

@@ -191,16 +191,18 @@ fn setting(name: &str, default: u64) -> u64 {
 #[test]
 fn no_work_is_lost_nothing_brought_is_committed_and_what_lands_passes() {
     let (first, count) = (setting("DONEGATE_PLANS_SEED", 1), setting("DONEGATE_PLANS_SEQUENCES", 12));
-    let mut stage = Stage::new();
+    let (mut stage, mut failed) = (Stage::new(), Vec::new());
     for (done, seed) in (1..=count).zip(first..) {
         let (scene, sequence) = (format!("scene-{seed}"), Sequence::new(seed));
         let printed = stage.play(&scene, &sequence);
         if let Err(fault) = stage.check(&scene, &printed) {
-            panic!("seed {seed}: {fault}\n{sequence:#?}\n{printed}");
+            println!("seed {seed}: {fault}\n{sequence:#?}\n{printed}");
+            failed.push(seed);
         }
         if done % PLANS_TO_A_SERVER == 0 && done < count {
             println!("up to seed {seed}: {done} sequences");
             stage = Stage::new();
         }
     }
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }

@@ -245,17 +245,19 @@ impl Worktree<'_> {
         self.restore("HEAD", &edited)
     }
 
-    /// Keeps an agent's own `git add` from taking what was brought. Returns the setting that its git must get.
+    /// Keeps an agent's own `git add` from taking what was brought, or a secret. Returns the setting that its git must get.
     pub fn shield(&self) -> Result<Option<OsString>> {
         self.git().args(["update-index", "--skip-worktree", "-z", "--stdin"]).for_paths(self.brought.edits.keys())?;
-        if self.brought.paths.is_empty() {
+        if self.brought.paths.is_empty() && self.withheld_secrets.is_empty() {
             return Ok(None);
         }
         let configured = self.git().args(["config", "--path", "core.excludesFile"]).text().map(PathBuf::from).ok();
         let config_home = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
         let usual = config_home.or_else(|| Some(std::env::home_dir()?.join(".config"))).map(|it| it.join("git/ignore"));
         let mut rules = configured.or(usual).and_then(|file| fs::read(file).ok()).unwrap_or_default();
-        for path in self.brought.paths.keys().filter(|path| *path != dependencies::OUTSIDE) {
+        for path in
+            self.brought.paths.keys().chain(&self.withheld_secrets).filter(|path| *path != dependencies::OUTSIDE)
+        {
             rules.extend(b"\n/");
             rules.extend(path.as_os_str().as_bytes().iter().flat_map(|&byte| match byte {
                 b'\n' => vec![b'?'],

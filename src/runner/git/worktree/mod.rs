@@ -52,6 +52,8 @@ pub struct Worktree<'a> {
     git_dir: PathBuf,
     pub brought: Brought,
     conflicts: HashMap<PathBuf, Stamp>,
+    /// Those of an earlier turn, which were put back for this one.
+    withheld_secrets: Vec<PathBuf>,
     /// Of the index, before the last turn of an agent.
     index: Stamp,
     /// The commit that it was swept at, unless a command has run in it since.
@@ -61,8 +63,17 @@ pub struct Worktree<'a> {
 impl<'a> Worktree<'a> {
     /// Nothing is made until its first [`Self::reset`].
     pub fn new(repository: &'a Repository, path: PathBuf) -> Self {
-        let (brought, conflicts) = Default::default();
-        Self { repository, git_dir: path.join(".git"), path, brought, conflicts, index: None, swept_at: None }
+        let (brought, conflicts, withheld_secrets) = Default::default();
+        Self {
+            repository,
+            git_dir: path.join(".git"),
+            path,
+            brought,
+            conflicts,
+            withheld_secrets,
+            index: None,
+            swept_at: None,
+        }
     }
 
     /// Where commands run.

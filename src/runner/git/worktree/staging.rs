@@ -122,16 +122,20 @@ impl Worktree<'_> {
             file.join(".git").exists()
                 && !modules.lines().any(|line| line.trim().strip_prefix("path = ") == path.to_str())
         };
+        self.brought.has(path)
+            || self.is_or_copies_a_secret(path)
+            || (file.is_dir() && is_nested_repository())
+            || dependencies::installed_around(&self.path, path).is_some()
+    }
+
+    pub(super) fn is_or_copies_a_secret(&self, path: &Path) -> bool {
+        let file = self.path.join(path);
         let is_copy_of = |secret: &Vec<u8>| {
             let mut start = vec![0; secret.len()];
             let is_plain = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
             is_plain && File::open(&file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *secret
         };
-        self.brought.has(path)
-            || is_secret(&file)
-            || self.brought.secrets.iter().any(is_copy_of)
-            || (file.is_dir() && is_nested_repository())
-            || dependencies::installed_around(&self.path, path).is_some()
+        is_secret(&file) || self.brought.secrets.iter().any(is_copy_of)
     }
 
     /// Takes off the flags that hide a file's edits from git: the gates would see what the commit lacks.

@@ -100,8 +100,12 @@ impl Worktree<'_> {
     }
 
     /// Brings back what was set aside, for an agent to go on with.
-    pub fn put_back(&self, aside: &Path) -> Result<()> {
-        move_into(aside, &self.path)
+    pub fn put_back(&mut self, aside: &Path) -> Result<()> {
+        let files = WalkDir::new(aside).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let files: Vec<_> = files.filter_map(|file| Some(file.path().strip_prefix(aside).ok()?.to_owned())).collect();
+        move_into(aside, &self.path)?;
+        self.withheld_secrets = files.into_iter().filter(|path| self.is_or_copies_a_secret(path)).collect();
+        Ok(())
     }
 
     /// Drops what is too large to keep of a task that is over. That is a build's output, as a rule.
