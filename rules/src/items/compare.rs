@@ -295,7 +295,7 @@ fn text<'a>(path: &str, content: Content<'a>) -> Result<std::borrow::Cow<'a, str
         Content::Absent => Ok("".into()),
         Content::Bytes(bytes) if bytes.len() <= LARGEST_FILE => {
             let lines = memchr::memchr_iter(b'\n', bytes).count() + 1;
-            let text = document::text(bytes).ok_or("it is binary")?;
+            let text = document::text(path, bytes).ok_or("it is binary")?;
             let is_minified = bytes.len() > 4 * LONGEST_MEAN_LINE && bytes.len() / lines > LONGEST_MEAN_LINE;
             if is_minified && !paths::is_markdown(path) { Err("it is minified") } else { Ok(text) }
         }

@@ -19,15 +19,15 @@ pub struct Document {
     pub(super) is_placeholder: bool,
 }
 
-/// `None` for a binary file. UTF-16, as some Windows tools save it, is text.
-pub(super) fn text(bytes: &[u8]) -> Option<std::borrow::Cow<'_, str>> {
+/// `None` for a binary file, which no document is. UTF-16, as some Windows tools save it, is text.
+pub(super) fn text<'a>(path: &str, bytes: &'a [u8]) -> Option<std::borrow::Cow<'a, str>> {
     let wide = |unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes[2..].as_chunks().0.iter().map(|it| unit(*it)).collect::<Vec<_>>())
     };
     match bytes {
         [0xff, 0xfe, ..] => Some(wide(u16::from_le_bytes).into()),
         [0xfe, 0xff, ..] => Some(wide(u16::from_be_bytes).into()),
-        _ if memchr::memchr(0, bytes).is_some() => None,
+        _ if !paths::is_markdown(path) && memchr::memchr(0, bytes).is_some() => None,
         _ => {
             let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
             Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into))
@@ -37,7 +37,7 @@ pub(super) fn text(bytes: &[u8]) -> Option<std::borrow::Cow<'_, str>> {
 
 impl Document {
     pub fn read(path: &str, content: &[u8]) -> Self {
-        let Some(text) = text(&content[..content.len().min(LARGEST_FILE)]) else { return Self::default() };
+        let Some(text) = text(path, &content[..content.len().min(LARGEST_FILE)]) else { return Self::default() };
         let source = (!paths::is_markdown(path)).then(|| Source::read(path, &text));
         match source.filter(|source| source.is_program() || !paths::name(path).contains('.')) {
             Some(source) => Self::of_script(&source),
@@ -64,7 +64,7 @@ impl Document {
             *is_open_in_a_task.entry(promise.path.clone()).or_insert(false) |= !promise.is_ticked;
         }
         let is_written = |path: &str| {
-            content(path).is_some_and(|bytes| match text(&bytes) {
+            content(path).is_some_and(|bytes| match text(path, &bytes) {
                 Some(text) if is_source(path) => !Source::read(path, &text).is_placeholder(),
                 Some(text) => !text.trim().is_empty(),
                 None => true,

@@ -102,7 +102,7 @@ fn item(raw: &str) -> Option<(Kind, &str)> {
 
 /// What is pasted from a terminal or a web page has invisible characters that would hide a task.
 pub fn clean(text: &str) -> String {
-    let text = console::strip_ansi_codes(text).replace(['\u{200b}', '\u{feff}'], "").replace('\u{a0}', " ");
+    let text = console::strip_ansi_codes(text).replace(['\0', '\u{200b}', '\u{feff}'], "").replace('\u{a0}', " ");
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
