@@ -99,6 +99,14 @@ fn a_change_cannot_excuse_itself() {
 }
 
 #[test]
+fn generated_files_are_those_that_the_base_names() {
+    let sandbox = branched("printf 'api/** linguist-generated\\nown.py -linguist-generated\\n' >.gitattributes");
+    ["api/a.py", "api/own.py", "b.py"].iter().for_each(|path| sandbox.write(path, TODO));
+    sandbox.sh("echo 'b.py linguist-vendored' >>.gitattributes");
+    assert_eq!(unbuilt(&sandbox, &[]), "api/own.py b.py");
+}
+
+#[test]
 fn a_deferral_covers_what_was_listed_then_and_is_shown() {
     let sandbox = branched("");
     sandbox.write("a.py", TODO);

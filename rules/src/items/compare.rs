@@ -160,7 +160,15 @@ impl FileChange {
             let is_bare = new.code(at).starts_with("package ") || self.code[at] & 1 == 0;
             (!self.existed && is_bare) || (!self.loose_ends.is_empty() && new.source.is_preamble(new.coded[at]))
         });
-        self.real_added.extend(if is_only_a_frame { Vec::new() } else { real(&new, &is_added) });
+        // A new document of headings alone says nothing, and a new file of empty functions does nothing.
+        let has_functions = || {
+            (0..new.coded.len())
+                .map(|at| new.code(at))
+                .any(|code| !code.contains("class ") && code.contains('(') && defined_name(code).is_some())
+        };
+        let is_empty = self.document.as_ref().is_some_and(|it| it.is_placeholder)
+            && (paths::is_markdown(path) || new.source.is_program() && has_functions());
+        self.real_added.extend(if is_only_a_frame || is_empty { Vec::new() } else { real(&new, &is_added) });
         self.real_removed = real(&old, &is_removed);
     }
 

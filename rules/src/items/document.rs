@@ -98,7 +98,9 @@ impl Document {
         let is_one = paths::is_called_a_plan(path)
             || (outline.has_boxes && paths::may_be_plan(path))
             || (outline.calls_itself_a_plan && paths::could_be_plan(path));
-        is_one && (!outline.promises.is_empty() || outline.has_steps)
+        is_one
+            && (!outline.is_a_roadmap || paths::is_called_a_plan(path))
+            && (!outline.promises.is_empty() || outline.has_steps)
     }
 
     /// The files that it says will be created, changed or removed.

@@ -150,7 +150,34 @@ impl<'a> Judge<'a, '_> {
             let is_a_design = !is_the_list(member);
             Plan { key: &member.key, path: member.path, role: member.role, is_a_design, files, is_excused: false }
         };
-        feature.members.iter().filter(counts).map(plan).collect()
+        let plans: Vec<_> = feature.members.iter().filter(counts).map(plan).collect();
+        if plans.is_empty() {
+            feature.members.iter().filter_map(|member| self.implied_plan(member)).collect()
+        } else {
+            plans
+        }
+    }
+
+    /// A design that puts its work in new files promises them, though it gives no order. A path may also be that of an
+    /// example or of another project, so this counts only where most are missing and the change is not far larger.
+    fn implied_plan(&self, member: &'a Member<'a>) -> Option<Plan<'a>> {
+        let promises = Some(&member.document.outline.implied).filter(|it| member.must_be_built && !it.is_empty())?;
+        let mut files = planned::read(self.tree, member.path, promises, &[]);
+        let is_ours = |path: &str| path.split_once('/').is_some_and(|(top, _)| (self.tree.look)(top) == Found::Folder);
+        files.retain(|file| {
+            file.fate.is_met() || (matches!(file.fate, Fate::Missing | Fate::Hollow) && is_ours(file.path))
+        });
+        let missing = files.iter().filter(|file| file.fate.is_unmet()).count();
+        let written =
+            || self.tree.change.iter().filter(|(path, file)| file.real() > 0 && !paths::is_docs(path)).count();
+        (missing * 2 > files.len() && written() < 3 * missing).then_some(Plan {
+            key: &member.key,
+            path: member.path,
+            role: member.role,
+            is_a_design: true,
+            files,
+            is_excused: false,
+        })
     }
 
     fn take_lines(&mut self, feature: &'a Feature<'a>, plans: &mut [Plan<'a>]) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::attributes::Attributes;
 use super::document::Document;
 use super::file::Change;
 use super::item::Kind;
@@ -66,6 +67,8 @@ pub struct Inputs<'a> {
     pub declared: &'a dyn Fn(&str) -> bool,
     /// The paths that never hold, and so make no item.
     pub never: &'a dyn Fn(&str) -> bool,
+    /// As they were at the start.
+    pub attributes: Option<&'a Attributes>,
 }
 
 impl<'a> Inputs<'a> {
@@ -81,6 +84,7 @@ impl<'a> Inputs<'a> {
             later_work: &[],
             declared: &|_| false,
             never: &classes::is_scratch,
+            attributes: None,
         }
     }
 }

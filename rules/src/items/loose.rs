@@ -14,8 +14,9 @@ pub fn present<'a>(inputs: &Inputs<'a>) -> Vec<(String, &'a str, &'a LooseEnd)> 
     let mut lost: HashMap<u32, usize> = HashMap::new();
     inputs.change.values().flat_map(|file| &file.lost_ends).for_each(|key| *lost.entry(*key).or_default() += 1);
     let mut found = Vec::new();
-    for (path, file) in inputs.change.iter().filter(|(path, file)| !file.loose_ends.is_empty() && !(inputs.never)(path))
-    {
+    for (path, file) in inputs.change.iter().filter(|(path, file)| {
+        !file.loose_ends.is_empty() && !(inputs.never)(path) && !inputs.attributes.is_some_and(|it| it.is_foreign(path))
+    }) {
         let mut repeats: HashMap<u32, usize> = HashMap::new();
         for end in &file.loose_ends {
             if let Some(count @ 1..) = lost.get_mut(&end.key) {
@@ -55,12 +56,14 @@ pub fn items(
         .collect();
     let ids: BTreeMap<_, _> = present.iter().map(|(id, _, end)| (id.as_str(), end.key)).collect();
     // One that has moved since is an item under its new path.
-    let mut moved: Vec<_> =
-        ids.iter().filter(|(id, _)| !memory.loose_ends.contains_key(**id)).map(|it| *it.1).collect();
+    let mut moved: HashMap<u32, usize> = HashMap::new();
+    ids.iter()
+        .filter(|(id, _)| !memory.loose_ends.contains_key(**id))
+        .for_each(|(_, key)| *moved.entry(*key).or_default() += 1);
     let mut matchings = HashMap::new();
     for (id, listed) in memory.loose_ends.iter().filter(|(id, _)| !ids.contains_key(id.as_str())) {
-        if let Some(at) = moved.iter().position(|key| *key == listed.end.key) {
-            moved.swap_remove(at);
+        if let Some(count @ 1..) = moved.get_mut(&listed.end.key) {
+            *count -= 1;
             continue;
         }
         let then = memory.snapshots.get(&listed.snapshot).map_or(&[][..], Vec::as_slice);

@@ -4,6 +4,7 @@
 //! kept. [`assess`] combines them and parses nothing. [`Memory`] is what earlier claims have fixed.
 
 mod assessment;
+mod attributes;
 mod code;
 mod compare;
 mod document;
@@ -26,6 +27,7 @@ mod vouch;
 
 pub use crate::paths::{is_docs, may_be_plan};
 pub use assessment::{Assessment, assess};
+pub use attributes::Attributes;
 pub use document::{Document, LARGEST_FILE};
 pub use documents::Verdict;
 pub use file::{Change, Content, FileChange};

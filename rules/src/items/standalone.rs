@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::assessment::assess;
+use super::attributes::Attributes;
 use super::documents::Verdict;
 use super::features::new_files;
 use super::file::Change;
@@ -16,6 +17,7 @@ use crate::classes::Class;
 pub struct Terms<'a> {
     pub class_of: &'a dyn Fn(&str) -> Option<Class>,
     pub never: &'a dyn Fn(&str) -> bool,
+    pub attributes: &'a Attributes,
     pub given: &'a [Source],
     pub declared: &'a BTreeSet<String>,
     pub drafts: bool,
@@ -55,6 +57,7 @@ pub fn check(change: &Change, look: &dyn Fn(&str) -> Found, terms: &Terms<'_>) -
         listed_kinds: terms.listed_kinds,
         declared: &|path| terms.declared.contains(path),
         never: terms.never,
+        attributes: Some(terms.attributes),
         ..Inputs::new(change, look)
     };
     let assessment = assess(&inputs, &Memory { deferred: deferred.clone(), ..Memory::default() });

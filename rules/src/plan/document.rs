@@ -67,9 +67,10 @@ pub enum TaskKind {
 }
 
 /// What a plan does to a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
+    #[default]
     Change,
     Create,
     Remove,

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use donegate_rules::error::{Context, Error, Result};
-use donegate_rules::items::{Document, Role, Source, standalone};
+use donegate_rules::items::{Attributes, Document, Role, Source, standalone};
 use donegate_rules::verdict::declared::PathReader;
 use donegate_rules::verdict::{Class, Classes};
 
@@ -64,6 +64,7 @@ impl Args {
         let (project, range) = (project?, range?);
         let settings = Settings::of_files(&|path| project.text_at(range.base, path))?;
         let classes = Classes::new(&settings.classes)?;
+        let attributes = Attributes::read(&project.text_at(range.base, Attributes::FILE)?.unwrap_or_default());
         let subfolder = work_dir.strip_prefix(&project.top).unwrap_or(Path::new(""));
         let reader = PathReader { work_tree: &project.top, work_dir: &work_dir, subfolder };
         let declared: BTreeSet<_> = self.declare.iter().flat_map(|path| reader.meanings(path)).collect();
@@ -77,6 +78,7 @@ impl Args {
             let terms = standalone::Terms {
                 class_of: &|path| classes.within(path, &links, |folder| project.is_package(head, folder)),
                 never: &|path| classes.never_holds(path),
+                attributes: &attributes,
                 given: &given,
                 declared: &declared,
                 drafts: self.drafts,

@@ -8,6 +8,9 @@ use super::source::{Source, is_idle};
 use super::syntax::{self, Place};
 use super::test_cases::TestCase;
 
+/// Finding a marker in the tree may take a step for each line of the file.
+const MOST_STEPS: usize = 5_000_000;
+
 pub fn has_marker(source: &Source<'_>, is_wanted: impl Fn(usize) -> bool) -> bool {
     markers::find(source, is_wanted).iter().any(|marker| is_plausible(source, marker))
 }
@@ -32,7 +35,8 @@ pub fn read<'a>(source: &Source<'a>, tests: &[TestCase<'a>], is_test_file: bool)
     markers.retain(|marker| is_plausible(source, marker));
     let mut reader = Reader { source, tests, is_test_file, reading: Reading::default() };
     let has_grammar = source.language.is_some_and(|language| language.grammar.is_some());
-    let tree = (!markers.is_empty()).then(|| syntax::parse(source)).flatten();
+    let tree =
+        (1..=MOST_STEPS / source.lines.len().max(1)).contains(&markers.len()).then(|| syntax::parse(source)).flatten();
     for marker in markers {
         match tree.as_ref().and_then(|tree| Place::at(tree, source.text, marker.offset)) {
             Some(place) => reader.look(&marker, &place),
@@ -92,7 +96,15 @@ impl Reader<'_, '_> {
         match (marker.sort, markers::todo(text)) {
             (Sort::Todo, Some(name)) => {
                 self.reading.hollow.extend(function.clone().filter(|_| is_hollow()));
-                let next = place.next_definition().filter(|_| line.code.is_empty()).map_or(0, |it| it.end);
+                let mut below = self.source.lines[at..]
+                    .iter()
+                    .take(50)
+                    .filter(|it| !it.code.is_empty() && !it.code.starts_with("#["));
+                let next = below
+                    .next()
+                    .filter(|_| line.code.is_empty())
+                    .and_then(|it| place.beside(it.offset))
+                    .map_or(0, |it| it.end);
                 self.push(What::Todo, marker, name, place, function.unwrap_or(at..self.paragraph(at).end.max(next)));
             }
             (Sort::Unimplemented, None) if is_hollow() => self.stub_by_comment(marker, text, place),

@@ -177,10 +177,10 @@ impl<'a> Place<'a> {
         self.innermost("decorator attribute_item marker_annotation annotation attribute_list").map(|at| self.chain[at])
     }
 
-    /// The lines of the definition that a comment stands before.
-    pub fn next_definition(&self) -> Option<Range<usize>> {
-        let mut later = std::iter::successors(self.comment(), Node::next_named_sibling).take(50);
-        later.find(|node| !is_comment(*node) && node.kind() != "attribute_item").map(rows)
+    /// The lines of what follows its comment at the same depth, from `offset` on.
+    pub fn beside(&self, offset: usize) -> Option<Range<usize>> {
+        let at = self.chain.iter().position(|node| is_comment(*node))?;
+        self.chain[at.checked_sub(1)?].first_named_child_for_byte(offset).map(rows)
     }
 }
 

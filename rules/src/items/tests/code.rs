@@ -286,6 +286,8 @@ fn what_cannot_be_read_is_listed() {
         ["not-read?"; 3].join(" ")
     );
     assert_eq!(Run::default().write("a.rs", "fn ((( { todo!( ]]").kinds(), "not-read?");
+    let crowded = Run::default().write("a.py", &"# TODO: x\n".repeat(3000)).kinds();
+    assert_eq!(crowded, format!("{}not-read?", "todo ".repeat(3000)));
     assert!(Run::default().write("a.py", &nested).kinds().starts_with("todo"));
 }
 

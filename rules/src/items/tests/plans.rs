@@ -24,7 +24,7 @@ fn what_a_line_promises() {
         ("- [ ] In `a.sh`: remove the flag", "~a.sh"),
         ("- [ ] Remove the cache from `a.py`", "~a.py"),
         ("- [ ] Create src/a.py\0", "+src/a.py"),
-("- [ ] Delete `src/old.py`", "-src/old.py"),
+        ("- [ ] Delete `src/old.py`", "-src/old.py"),
         ("- [ ] Remove `old.py` imports", ""),
         ("- [ ] Rename `src/a.py` to `src/b.py`", "-src/a.py +src/b.py"),
         ("- [ ] Create src/{a,b}.rs", "+src/a.rs +src/b.rs"),
@@ -94,6 +94,7 @@ fn a_plan_is_found_wherever_it_is() {
     assert_rows(plans.map(|path| (path, path)).into_iter().chain(others.map(|path| (path, ""))).map(row));
     let manuals = [
         "# Getting started\n## Step 1: Create `app.py`\n## Step 2: Run it",
+        "# Roadmap\n### Task 1: v2\n- [ ] Create `v2.py`",
         "# Release\n- [ ] Update `src/version.py`",
     ];
     assert_rows(
@@ -172,7 +173,10 @@ fn a_hold_names_what_is_missing() {
 fn only_real_lines_or_the_planned_change_meet_a_file() {
     let old = "import os\n\ndef f():\n    return g(1)\n";
     let tests = "def test_a():\n    assert f()\n\ndef test_b():\n    assert g()\n";
-    let rows: [(&str, Work, bool); 17] = [
+    let rows: [(&str, Work, bool); 20] = [
+        ("Create `b.py`", |run| run.write("b.py", "def f():\n    pass\n"), false),
+        ("Create `b.md`", |run| run.write("b.md", "# Guide\n\nTODO\n"), false),
+        ("Create `b.py`", |run| run.write("b.py", "class Refused(Exception):\n    pass\n"), true),
         ("Create `b.py`", |run| run.write("b.py", "\"\"\"Will parse.\"\"\"\n\n# later\npass\n"), false),
         (
             "Create `b.py`",
@@ -233,6 +237,21 @@ fn the_documents_of_a_feature_are_judged_together() {
     assert_eq!(run.claim(), "");
     run.write("docs/specs/y.md", "# Y\n\nLater.").edit("specs/1-x/tasks.md", "- [ ]", "See docs/specs/y.md.\n- [ ]");
     assert_eq!(run.claim(), "docs/specs/y.md");
+}
+
+#[test]
+fn a_design_is_held_to_the_new_files_that_it_places_its_work_in() {
+    let design =
+        "The parser goes in `src/p.py`, the writer in `src/w.py` and the command in `src/c.py`, as in `src/old.py`.";
+    let mut run = Run::from(&[("src/old.py", "x = 1\n")]);
+    assert_eq!(run.write("docs/specs/s.md", design).build("src/p.py").kinds(), "planned-file planned-file");
+    assert_eq!(run.claim(), "docs/specs/s.md");
+    assert_eq!(run.build("src/w.py src/c.py").claim(), "");
+
+    let mut run = Run::from(&[("src/old.py", "x = 1\n")]);
+    run.write("docs/specs/s.md", "The bug is in `src/old.py`. Users call it in `their/app.py`.");
+    assert_eq!(run.claim(), "docs/specs/s.md");
+    assert_eq!(run.edit("src/old.py", "1", "2").claim(), "");
 }
 
 #[test]

@@ -112,6 +112,8 @@ pub struct Named {
     pub is_direct: bool,
     pub is_listed: bool,
     pub is_optional: bool,
+    /// It is cited as the place of something, and not as a model or an aside.
+    pub is_a_place: bool,
 }
 
 /// Whether a heading or a label opens what the plan will not do.
@@ -202,18 +204,28 @@ pub fn read(text: &str, setting: Setting) -> Vec<Named> {
         None => line.steps(setting == Setting::Step),
     };
     let is_optional = intents.iter().any(Option::is_some) && is_conditional(text);
-    let named = paths.into_iter().zip(intents).enumerate().flat_map(|(at, (paths, intent))| {
-        let is_a_choice = words[at].is_struck
-            || [at.wrapping_sub(1), at + 1].iter().any(|it| words.get(*it).is_some_and(|it| it.is("or")));
-        paths.into_iter().map(move |(path, shape)| Named {
-            path,
-            shape,
-            action: intent.map(|it| it.0),
-            is_direct: intent.is_some_and(|it| it.1),
-            is_listed: listed.is_some(),
-            is_optional: is_optional || is_a_choice,
-        })
-    });
+    let named = paths.into_iter().zip(intents).enumerate().filter(|(_, (paths, _))| !paths.is_empty()).flat_map(
+        |(at, (paths, intent))| {
+            let is_a_choice = words[at].is_struck
+                || [at.wrapping_sub(1), at + 1].iter().any(|it| words.get(*it).is_some_and(|it| it.is("or")));
+            let before = line.governor(0, at).map(|it| &words[it]);
+            let is_a_place = !is_denied
+                && !is_a_choice
+                && !words[at].is_in_command
+                && !words[at].is_in_brackets
+                && before.is_none_or(|it| it.is(PLACES))
+                && !words[..at].iter().rev().take(8).any(|it| it.is(MODELS) || it.is(NEGATIONS));
+            paths.into_iter().map(move |(path, shape)| Named {
+                is_a_place,
+                path,
+                shape,
+                action: intent.map(|it| it.0),
+                is_direct: intent.is_some_and(|it| it.1),
+                is_listed: listed.is_some(),
+                is_optional: is_optional || is_a_choice,
+            })
+        },
+    );
     named.collect()
 }
 

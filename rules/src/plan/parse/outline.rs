@@ -72,6 +72,8 @@ const WORDING: [&str; 19] = [
 #[serde(default, rename_all = "camelCase")]
 pub struct Outline {
     pub promises: Vec<Promise>,
+    /// The source files that it places its work in without an order, as in "the parser lives in `src/parse.rs`".
+    pub implied: Vec<Promise>,
     /// The paths that it names without saying that they will be written.
     pub citations: Vec<Mention>,
     /// Open boxes that name no file to write.
@@ -85,13 +87,15 @@ pub struct Outline {
     pub has_boxes: bool,
     /// Its title or its layout says that it is a plan.
     pub calls_itself_a_plan: bool,
+    /// Its title says that it is a roadmap, a backlog or a template.
+    pub is_a_roadmap: bool,
     /// It says something, beyond headings and words such as TBD.
     pub has_content: bool,
 }
 
 /// A file that a document says will be created, changed or removed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Promise {
     pub path: String,
     pub action: Action,
@@ -110,7 +114,6 @@ pub struct Promise {
     pub is_wording: bool,
     pub may_be_empty: bool,
     /// It is listed as a test, which may be one to run and not to write.
-    #[serde(default)]
     pub may_only_run: bool,
     /// It takes something out of the file.
     pub removes_something: bool,
@@ -174,6 +177,10 @@ impl Outline {
                 || (has_boxes && lines.iter().any(is_on_tasks))
                 || !elements::todos(&lines).is_empty()
                 || !sections::marked(&lines).is_empty(),
+            is_a_roadmap: title.is_some_and(|it| {
+                it.level() == Some(1)
+                    && it.text.rsplit(' ').next().is_some_and(|last| has_any(last, &["roadmap", "backlog", "template"]))
+            }),
             has_content: lines.iter().any(says_something),
             ..Self::default()
         };
@@ -326,7 +333,7 @@ impl Reader<'_> {
                 && has_any(self.tasks[at].title, &["final", "verification", "acceptance"])
                 && !has_any(self.tasks[at].title, &WORDING)
         });
-        for Named { path, shape, action, is_direct, is_listed, is_optional: is_a_choice } in named {
+        for Named { path, shape, action, is_direct, is_listed, is_optional: is_a_choice, is_a_place } in named {
             let label = text.split([':', '`']).next().unwrap_or_default();
             if path.ends_with(".md")
                 && label.len() < 40
@@ -337,6 +344,15 @@ impl Reader<'_> {
             let is_one_file =
                 shape != Shape::Vague || (is_direct && !path.ends_with('/') && !path.contains(['*', '<', '{', '.']));
             let Some(action) = action.filter(|_| is_one_file) else {
+                if is_a_place && shape == Shape::Code && path.contains('/') {
+                    self.outline.implied.push(Promise {
+                        path: path.clone(),
+                        action: Action::Create,
+                        line: line as u32,
+                        is_certain: true,
+                        ..Promise::default()
+                    });
+                }
                 self.outline.citations.push(Mention { path, is_faint: shape == Shape::Vague });
                 continue;
             };

@@ -176,6 +176,7 @@ impl Assessor {
             sources: &self.sources,
             drafts: run.drafts,
             listed_kinds: &items.brief.listed_kinds,
+            attributes: Some(&items.brief.attributes),
             failures: &items.notes.failures,
             needed_tests: &items.notes.needed_tests,
             later_work: &items.brief.later_work,

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use donegate_rules::error::{Error, Result};
-use donegate_rules::items::{Document, Kind, LARGEST_FILE, Role, Source};
+use donegate_rules::items::{Attributes, Document, Kind, LARGEST_FILE, Role, Source};
 use donegate_rules::secret::{Scrubber, is_secret_file};
 use donegate_rules::verdict::Class;
 use donegate_rules::verdict::declared::{PathReader, possible_paths};
@@ -35,6 +35,7 @@ pub struct Brief {
     /// The files that later tasks of the same plan name.
     pub(super) later_work: Vec<String>,
     pub(super) listed_kinds: Vec<Kind>,
+    pub(super) attributes: Attributes,
     /// Commits that count as the run's own, oldest first.
     pub(super) credited: Vec<Id>,
 }
@@ -55,6 +56,7 @@ impl Brief {
             Ok(text) => text.map(String::into_bytes),
             Err(_) => names::on_disk(reader.work_tree, path).is_file().then(|| b"a large file".to_vec()),
         };
+        brief.attributes = Attributes::read(&text_of(Attributes::FILE).ok().flatten().unwrap_or_default());
         for path in given(request, reader)? {
             let text = text_of(&path).map_err(|error| Error::bad_input(error.cause).hint("name a Markdown plan"))?;
             let text = text.unwrap_or_default();
