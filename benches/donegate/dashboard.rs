@@ -7,6 +7,7 @@ use crate::support::Sandbox;
 
 const PAST_RUNS: usize = 1_000;
 const ARTIFACTS: usize = 1_000;
+const ITEMS: usize = 1_000;
 const ROUNDS: usize = 50;
 
 pub fn pages(table: &mut Table) {
@@ -18,6 +19,10 @@ pub fn pages(table: &mut Table) {
     }
     sandbox.register(json!({}));
     (0..ARTIFACTS).for_each(|number| sandbox.write(&format!("docs/specs/draft-{number}.md"), number.to_string()));
+    sandbox.write(
+        "src/loose.rs",
+        String::from_iter((0..ITEMS).map(|number| format!("// TODO: step {number}\nfn f{number}() {{}}\n"))),
+    );
     sandbox.claim();
 
     let url = sandbox.endpoint().unwrap().url;
@@ -35,10 +40,10 @@ pub fn pages(table: &mut Table) {
         let times = Samples::take(ROUNDS, |_| time(&mut fetch));
         assert!(page.contains(proof), "{path} lacks {proof}");
         let figure = format!("{} (slowest {})", millis(times.median()), millis(times.percentile(100)));
-        table.row(what, "1,000 artifacts, 1,000 past runs", figure);
+        table.row(what, "1,000 artifacts, 1,000 items, 1,000 past runs", figure);
     };
-    measure("dashboard, the run", "/dashboard/runs/1", "draft-999.md");
-    measure("dashboard, first page", "/", "1000 unbuilt");
+    measure("dashboard, the run", "/dashboard/runs/1", "step 999");
+    measure("dashboard, first page", "/", "1001 unbuilt");
     measure("dashboard, list of runs", "/dashboard/runs", "past-999");
     sandbox.end("1");
     measure("dashboard, the run once ended", "/dashboard/runs/1", "draft-999.md");

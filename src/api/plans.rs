@@ -31,8 +31,9 @@ pub struct Recording {
     pub entry: Option<Event>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct TaskRetry {
+    pub pin: Option<String>,
     /// The id of a task, as the report has it.
     pub task: String,
     /// What its agent is told, beside the task.

@@ -16,7 +16,7 @@ pub(super) fn routes() -> Vec<Route> {
             |server, plan, recording: Recording| server.plans.add_to_journal(plan, recording),
         ),
         Route::post("/plans/{plan}/retry", "Have a quarantined task tried again", |server, plan, retry: TaskRetry| {
-            server.plans.retry(plan, &retry)
+            server.operator.retry(plan, &retry)
         }),
         Route::post("/plans/{plan}/run-end", "End the run of a plan's task", |server, plan, end: TaskRunEnd| {
             server.plans.end_task_run(plan, &end)

@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use donegate_rules::error::{Error, Result};
+use donegate_rules::plan::report::Report;
 use donegate_rules::verdict::Clearance;
 use donegate_rules::verdict::wording::{count, inline};
 use jiff::Timestamp;
 
 use super::Operator;
-use crate::api::{Acknowledged, Acknowledgement, KeptOpen, Overridden, Override, Ratification, Ratified, Revoked};
+use crate::api::{
+    Acknowledged, Acknowledgement, KeptOpen, Overridden, Override, Ratification, Ratified, Revoked, TaskRetry,
+};
 use crate::server::runs::{Look, OpenRun};
 use crate::server::store::Batch;
 
@@ -58,6 +61,11 @@ impl Operator {
         open.note(format!("{} deferred by {by}", count(paths.len(), "file")));
         self.attention.open()?.iter().for_each(|item| open.close_if_settled(item));
         Ok(())
+    }
+
+    pub fn retry(&self, plan: &str, request: &TaskRetry) -> Result<Report> {
+        self.check_pin(request.pin.as_deref())?;
+        self.plans.retry(plan, request)
     }
 
     pub fn override_gate(&self, run: &str, Override { pin, enabled, reason }: Override) -> Result<Overridden> {

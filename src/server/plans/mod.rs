@@ -143,7 +143,7 @@ impl Plans {
     }
 
     /// A plan that is running tries the task again as soon as it has room. Any other does at its next start.
-    pub fn retry(&self, topic: &str, TaskRetry { task, note }: &TaskRetry) -> Result<Report> {
+    pub fn retry(&self, topic: &str, TaskRetry { task, note, .. }: &TaskRetry) -> Result<Report> {
         if note.len() > LONGEST_NOTE {
             return Err(Error::bad_input(format!("the note is over {} KiB", LONGEST_NOTE / 1024)).hint("shorten it"));
         }

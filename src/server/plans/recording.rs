@@ -46,7 +46,12 @@ impl Plans {
             }
         }
         let deleted = self.keep_remainder(topic, &after)?;
-        if is_the_end {
+        // The item about its drafts closes with them, and the tasks that failed must not go with it.
+        let has_only_tasks_left = !after.is_running()
+            && !before.remainder().is_empty()
+            && after.remainder().is_empty()
+            && after.report().status != Status::Completed;
+        if is_the_end || has_only_tasks_left {
             self.announce_end(batch, &after, deleted)?;
         }
         Ok(report_error)

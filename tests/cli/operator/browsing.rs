@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::dashboard::link;
 use super::fixtures::browser::{Browser, DESKTOP, PHONE, Tab};
-use super::{A, B, PIN, drafting, raise, trip_breaker, with_pin};
+use super::{A, B, PIN, drafting, raise, with_pin};
 use crate::support::{Sandbox, is_hold, unbuilt};
 
 const MARKUP: &str = "<img src=x onerror=\"document.title='ran'\">";
@@ -60,12 +60,16 @@ fn on_a_phone_from_signing_in_to_ratifying_what_was_ticked() {
     let sandbox = with_pin(&json!({}));
     sandbox.register(json!({"topicId": "migration", "condition": "Move sessions from Redis to Postgres"}));
     sandbox.sh("draft docs/audits/session-expiry.md docs/failover-runbook.md");
-    trip_breaker(&sandbox, "migration");
+    let words = "The migration is in. The failover runbook is a stretch goal.";
+    (0..4).for_each(|_| _ = sandbox.claim_with(json!({"topicId": "migration", "transcriptTail": words})));
     sandbox.register(
         json!({"condition": "Make webhook delivery idempotent", "declaredDeliverables": ["docs/plans/idempotency.md"]}),
     );
     sandbox.sh(&format!("draft {KEPT} docs/plans/idempotency.md scripts/replay-events.sh docs/notes.md"));
-    sandbox.write(GONE, "# Retry budget\n\nGive each endpoint a budget of retries an hour.\n");
+    sandbox.write(
+        GONE,
+        "# Retry budget\n\nGive each endpoint a budget of retries an hour.\n\n- [ ] Create `src/budget.rs`\n",
+    );
     sandbox.claim();
     sandbox.sh(&format!("rm {GONE}"));
     sandbox.claim();

@@ -19,7 +19,7 @@ fn email_arrives_whole_by_starttls_and_by_tls() {
         let email = eventually("the email", || mailpit.messages().pop());
         assert_eq!(email["Username"], "ada");
         assert_eq!((email["To"].as_array().unwrap().len(), &email["Bcc"]), (2, &json!([])));
-        assert!(email["Subject"].as_str().unwrap().contains("3 unbuilt"), "{email}");
+        assert!(email["Subject"].as_str().unwrap().contains("3 files left unbuilt"), "{email}");
         let listed: Vec<_> = email["Text"].as_str().unwrap().lines().filter_map(|it| it.strip_prefix("- ")).collect();
         assert_eq!(listed, [A, "docs/specs/b.md (deleted)", r"docs/specs/naïve\r\nBcc: eve@example.com\n.\n.md"]);
     }
@@ -61,7 +61,7 @@ fn ntfy_shows_a_title_and_a_message_even_for_a_thousand_artifacts() {
     (0..998).for_each(|n| sandbox.write(&format!("docs/specs/{{{{.id}}}}-draft-number-{n}.md"), n.to_string()));
     sandbox.end("1");
     let shown: Value = eventually("the message", || serde_json::from_str(&fetch(&format!("{url}/json?poll=1"))).ok());
-    assert!(shown["title"].as_str().unwrap().contains("1000 unbuilt"), "{shown}");
+    assert!(shown["title"].as_str().unwrap().contains("1000 files left unbuilt"), "{shown}");
     assert!(shown["message"].as_str().unwrap().contains(&format!("- {B}\n- docs/specs/{{{{.id}}}}-draft")), "{shown}");
 }
 

@@ -1,6 +1,6 @@
 //! The operator's side: the PIN, the dashboard, notices and metrics.
 
-mod browsing;
+pub mod browsing;
 mod channels;
 mod dashboard;
 mod decisions;

@@ -104,10 +104,12 @@ fn a_running_plan_tries_a_quarantined_task_again_with_a_note() {
     let agent = format!(
         "if on 1; then grep -q 'use tabs' || exit 0; elif on 3; then touch ~/busy; await 'test -e ~/go'; fi; {WORK}"
     );
+    project.cli_with_input(&["pin", "set", "--stdin"], "482913").expect(0, &[]);
     let mut runner = project.spawn(&[("agent", &agent)]);
     let route = format!("/plans/{}/retry", project.report()["topicId"].as_str().unwrap());
-    assert_eq!(project.post(&route, &json!({"task": "3"})).0, 409);
-    project.post_ok(&route, &json!({"task": "1", "note": "use tabs"}));
+    assert_eq!(project.post(&route, &json!({"task": "1"})).0, 403);
+    assert_eq!(project.post(&route, &json!({"pin": "482913", "task": "3"})).0, 409);
+    project.post_ok(&route, &json!({"pin": "482913", "task": "1", "note": "use tabs"}));
     project.sh("touch ../go");
     assert_eq!(runner.wait().unwrap().code(), Some(0));
     assert_eq!(project.calls("agent"), "1 3 1 2");

@@ -83,3 +83,20 @@ fn a_server_comes_back_on_the_port_that_it_was_given() {
     sandbox.sh("donegate service stop; donegate runs");
     assert_ne!(sandbox.endpoint().unwrap().url, url);
 }
+
+#[test]
+fn a_run_whose_end_waits_for_its_remote_keeps_no_other_repository_waiting() {
+    let mut sandbox = Sandbox::with_repo();
+    sandbox.sh(r#"git clone -q . ../other; publish; git remote set-url origin nowhere.invalid:app; git config ssh.variant simple
+        git config core.sshCommand 'serve() { cd; touch asked; while [ -e wait ]; do sleep .05; done; eval "${2% *} remote.git"; }; serve'"#);
+    sandbox.configure(&serde_json::json!({"forges": [{"host": "nowhere.invalid", "kind": "none"}]}));
+    sandbox.start();
+    let script = "echo x >docs/specs/a.md; git add .; git commit -qm a; git push -q; rm ~/asked; touch ~/wait ~/ready; kill -KILL $PPID";
+    ended(run_until_ready(&sandbox, &[], script));
+    eventually("the question", || sandbox.root.join("asked").exists().then_some(()));
+    // An end that the registration made itself would ask the remote a second time.
+    std::fs::remove_file(sandbox.root.join("asked")).unwrap();
+    sandbox.register(serde_json::json!({"workDir": sandbox.root.join("other")}));
+    assert!(!sandbox.root.join("asked").exists());
+    sandbox.sh("rm ~/wait");
+}

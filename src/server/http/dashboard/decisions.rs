@@ -6,7 +6,7 @@ use maud::html;
 use percent_encoding::percent_decode_str;
 
 use super::layout::{self, Page};
-use crate::api::{Acknowledged, Acknowledgement, Override, Ratification};
+use crate::api::{Acknowledged, Acknowledgement, Override, Ratification, TaskRetry};
 use crate::server::Server;
 use crate::server::http::Call;
 
@@ -74,4 +74,12 @@ pub fn acknowledge(server: &Server, call: &Call) -> Result<Page> {
         }
     };
     Ok(Page::answer(format!("Acknowledged {}", count(acknowledged.len(), "item")), body))
+}
+
+pub fn retry(server: &Server, call: &Call) -> Result<Page> {
+    let form = Form::of(call);
+    let [task, note] = ["task", "note"].map(|name| form.one(name).unwrap_or_default());
+    let title = format!("Task {task} will be tried again");
+    server.operator.retry(&call.parameter, &TaskRetry { pin: form.one("pin"), task, note })?;
+    Ok(Page::answer(title, html! { p { "So will the tasks that were skipped because of it." } }))
 }

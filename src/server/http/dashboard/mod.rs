@@ -10,6 +10,7 @@ mod home;
 pub mod layout;
 mod markdown;
 mod places;
+mod plan;
 mod plans;
 mod run;
 mod runs;
@@ -47,7 +48,8 @@ pub(super) fn routes() -> Vec<Route> {
         page("/dashboard/runs/{run}", "One run", run::draw),
         page("/dashboard/runs/{run}/artifact", "One artifact, with its content", artifact::draw),
         page("/dashboard/plans", "Every plan", plans::list),
-        page("/dashboard/plans/{plan}", "One plan", plans::draw),
+        page("/dashboard/plans/{plan}", "One plan", plan::draw),
+        action("/dashboard/plans/{plan}/retry", "Have a task tried again", decisions::retry),
         action("/dashboard/runs/{run}/ratify", "Defer what was ticked", decisions::defer),
         action("/dashboard/runs/{run}/revoke", "Take back the deferral of what was ticked", decisions::take_back),
         action("/dashboard/runs/{run}/override", "Switch a run's gate", decisions::switch_gate),

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::layout::{self, Page, chip};
-use super::{artifact, markdown, plans, runs};
+use super::{artifact, markdown, plan, plans, runs};
 use crate::api::{ArtifactView, DEFAULT_CONDITION, Event, RunDetail, RunSummary};
 use crate::server::Server;
 use crate::server::http::Call;
@@ -93,13 +93,13 @@ fn headline(run: &RunSummary, plan: Option<&Report>) -> Markup {
         return html! {
             p.row { (runs::chips(run)) }
             h1 { (runs::name(run)) }
-            p.soft { (layout::folders(&run.work_tree.to_string_lossy())) }
+            p.soft { bdi { (run.work_tree.file_name().unwrap_or_default().display()) } " · started " (layout::clock(run.started_at)) }
             @if run.outcome_text != run.outcome.to_string() { p #outcome { (layout::sentence(&run.outcome_text)) } }
         };
     };
     let task = plan.tasks.iter().find(|task| task.run_id.as_ref() == Some(&run.run_id));
     html! {
-        p.row { @match task { Some(task) => (plans::state(task)), None => (plans::chips(plan)) } }
+        p.row { @match task { Some(task) => (plan::state(task)), None => (plans::chips(plan)) } }
         h1 {
             @match task {
                 Some(task) => { "Task " (task.id) ": " bdi { (task.title) } }
@@ -201,6 +201,7 @@ fn particulars(RunDetail { summary: run, diffstat, .. }: &RunDetail) -> Markup {
             @for check in &checks { dd { code { (check) } } }
             @if checks.is_empty() { dd { @if run.plan.is_some() { "The plan's gates" } @else { "No tests or checks" } } }
             @if run.judge.is_none() { dt { "Judge" } dd { "None, so the goal is not judged" } }
+            @if run.plan.is_none() { dt { "Work tree" } dd { code dir="ltr" { (layout::folders(&run.work_tree.to_string_lossy())) } } }
             dt { "Topic" } dd { code { (run.topic_id) } }
             dt { "Run id" } dd { code { (run.run_id) } }
         }
