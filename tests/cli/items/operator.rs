@@ -129,6 +129,24 @@ fn a_draft_that_is_added_later_joins_its_plan() {
 }
 
 #[test]
+fn the_end_finds_a_stub_that_no_event_told_of() {
+    let sandbox = run_after("code src/a.py; commit; ln src/a.py ../other-name.py", json!({}));
+    sh(&sandbox, "stub ../other-name.py");
+    assert_eq!(sandbox.end("1")["unbuiltEnumerated"], 1);
+}
+
+#[test]
+fn a_large_work_tree_is_read_after_registration_and_tells_older_lines_apart() {
+    // Long names make the index large with few files.
+    let many = "d=$(printf 'x%.0s' {1..250}); mkdir -p $d/$d/$d/$d; (cd $d/$d/$d/$d; seq 2100 | xargs touch); commit";
+    let sandbox = run_after(&format!("{many}; stub src/old.py; sleep 0.05"), json!({}));
+    sh(&sandbox, "stub src/a.py");
+    assert_eq!(unbuilt(&stop(&sandbox)), ["src/a.py"]);
+    sh(&sandbox, "code src/old.py; commit");
+    assert_eq!(unbuilt(&stop(&sandbox)), ["src/a.py"]);
+}
+
+#[test]
 fn a_claim_reflects_the_write_just_before_it() {
     let sandbox = run_after("", json!({}));
     for number in 0..40 {

@@ -51,6 +51,7 @@ pub struct PriorWork {
 impl Brief {
     pub fn read(request: &Registration, reader: &PathReader, listed_kinds: &[Kind]) -> Result<Self> {
         let mut brief = Self { listed_kinds: listed_kinds.to_vec(), ..Self::default() };
+        let scrubber = Scrubber::default().with_environment(request.environment.iter().flatten());
         let text_of = |path: &str| files::read_text(&names::on_disk(reader.work_tree, path), LARGEST_FILE as u64);
         let content = |path: &str| match text_of(path) {
             Ok(text) => text.map(String::into_bytes),
@@ -59,7 +60,7 @@ impl Brief {
         brief.attributes = Attributes::read(&text_of(Attributes::FILE).ok().flatten().unwrap_or_default());
         for path in given(request, reader)? {
             let text = text_of(&path).map_err(|error| Error::bad_input(error.cause).hint("name a Markdown plan"))?;
-            let text = text.unwrap_or_default();
+            let text = scrubber.scrub(&text.unwrap_or_default());
             brief.add(&path, &text, Role::Given, Document::given(&path, text.as_bytes(), &content));
         }
         let named = possible_paths(&request.condition).chain(request.declared_deliverables.iter().map(String::as_str));
@@ -67,6 +68,7 @@ impl Brief {
         for path in named.take(MOST_MENTIONED) {
             let is_known = brief.plans.iter().any(|plan| plan.path == path) || request.handed_on.contains(&path);
             if let Some(text) = text_of(&path).ok().flatten().filter(|it| !is_known && !is_secret_file(&path, || it)) {
+                let text = scrubber.scrub(&text);
                 brief.add(&path, &text, Role::Declared, Document::given(&path, text.as_bytes(), &content));
             }
         }
@@ -87,8 +89,8 @@ impl Brief {
         Ok(brief)
     }
 
+    /// `text` has lost its secrets.
     fn add(&mut self, path: &str, text: &str, role: Role, document: Document) {
-        let text = Scrubber::default().scrub(text);
         self.texts.push(format!("{path}\n\n{}", &text[..text.floor_char_boundary(KEPT_TEXT)]));
         self.plans.push(source("plan", path, role, document));
     }
