@@ -18,8 +18,8 @@ use donegate_rules::verdict::{Standing, Territory};
 use donegate_watchers::{Checkout, Id, Repository, RootId, TreeChanges, Watcher, changed_at, file_clock, names};
 use sha2::{Digest, Sha256};
 
-pub use self::commits::Version;
 use self::commits::Commits;
+pub use self::commits::Version;
 pub use self::measure::is_secret;
 use self::root::Root;
 pub use self::start::Start;
