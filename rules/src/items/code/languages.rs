@@ -237,6 +237,12 @@ static LANGUAGES: [Language; 21] = [
     },
 ];
 
+impl Language {
+    pub fn is_shell(&self) -> bool {
+        self.names == SHELL.names
+    }
+}
+
 fn by_name(path: &str) -> Option<&'static Language> {
     let name = path.rsplit('/').next().unwrap_or(path);
     let ending = name.rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase());

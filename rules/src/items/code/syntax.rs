@@ -1,5 +1,6 @@
 //! Questions about a place in a parsed file. The grammars name their nodes alike, so one list of each sort serves all.
 
+use std::cell::Cell;
 use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
@@ -8,6 +9,10 @@ use super::source::Source;
 
 /// The parser reports once in a hundred steps. Real code takes under two steps a byte, and a megabyte of it a second.
 const BYTES_A_REPORT: usize = 25;
+const CHUNK: usize = 4 << 10;
+/// How many times over the parser may read a file.
+const MOST_READINGS: usize = 50;
+const MOST_HERE_DOCUMENTS: usize = 500;
 const DEEPEST: usize = 500;
 
 const FUNCTIONS: &str = "function_definition function_declaration function_expression generator_function_declaration \
@@ -35,15 +40,24 @@ fn is_comment(node: Node<'_>) -> bool {
 
 /// `None` for a file that takes more work than any real code of its size.
 pub fn parse(source: &Source<'_>) -> Option<Tree> {
+    // The shell's scanner goes through every here-document that is still open, at each step.
+    if source.language?.is_shell() && source.text.matches("<<").nth(MOST_HERE_DOCUMENTS).is_some() {
+        return None;
+    }
     let mut parser = Parser::new();
     parser.set_language(&source.language?.grammar?()).ok()?;
-    let (bytes, mut reports) = (source.text.as_bytes(), 0);
+    // A grammar's own scanner may read far ahead at every step, so what it reads is counted too.
+    let bytes = source.text.as_bytes();
+    let (steps, chunks) =
+        (Cell::new(100 + bytes.len() / BYTES_A_REPORT), Cell::new(100 + MOST_READINGS * bytes.len() / CHUNK));
+    let spend = |left: &Cell<usize>| left.replace(left.get().saturating_sub(1)) > 0;
     let mut progress = |_: &ParseState| {
-        reports += 1;
-        if reports > 100 + bytes.len() / BYTES_A_REPORT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if spend(&steps) && chunks.get() > 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
+    let mut read =
+        |at: usize, _| bytes.get(at..bytes.len().min(at + CHUNK)).filter(|_| spend(&chunks)).unwrap_or_default();
     let options = ParseOptions::new().progress_callback(&mut progress);
-    parser.parse_with_options(&mut |at, _| bytes.get(at..).unwrap_or_default(), None, Some(options))
+    parser.parse_with_options(&mut read, None, Some(options)).filter(|_| chunks.get() > 0)
 }
 
 pub struct Place<'a> {

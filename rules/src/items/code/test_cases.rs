@@ -39,7 +39,11 @@ pub fn find<'a>(source: &Source<'a>, is_test_file: bool) -> Vec<TestCase<'a>> {
             }
             _ => None,
         });
-        tests.extend(name.map(|name| TestCase { name, lines: at..end(source, at) }));
+        tests.extend(name.map(|name| TestCase { name, lines: at..at }));
+    }
+    let mut next = source.lines.len();
+    for TestCase { lines, .. } in tests.iter_mut().rev() {
+        (lines.end, next) = (end(source, lines.start, next), lines.start);
     }
     tests
 }
@@ -68,8 +72,8 @@ pub fn title<'a>(source: &Source<'a>, offset: usize) -> Option<&'a str> {
     rest[1..].split([quote, '\n']).next()
 }
 
-/// A test goes on while its lines are indented deeper than its first, or only open and close it.
-fn end(source: &Source<'_>, start: usize) -> usize {
+/// A test goes on while its lines are indented deeper than its first, or only open and close it, up to the `next` test.
+fn end(source: &Source<'_>, start: usize, next: usize) -> usize {
     let indent = |at: usize| source.lines[at].raw.len() - source.lines[at].raw.trim_start().len();
     let goes_on = |at: &usize| {
         let line = &source.lines[*at];
@@ -79,5 +83,5 @@ fn end(source: &Source<'_>, start: usize) -> usize {
             || indent(*at) > indent(start)
             || (indent(*at) == indent(start) && is_frame)
     };
-    start + 1 + (start + 1..source.lines.len()).take(5000).take_while(goes_on).count()
+    start + 1 + (start + 1..next).take_while(goes_on).count()
 }

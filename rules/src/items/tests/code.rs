@@ -288,6 +288,8 @@ fn what_cannot_be_read_is_listed() {
     assert_eq!(Run::default().write("a.rs", "fn ((( { todo!( ]]").kinds(), "not-read?");
     let crowded = Run::default().write("a.py", &"# TODO: x\n".repeat(3000)).kinds();
     assert_eq!(crowded, format!("{}not-read?", "todo ".repeat(3000)));
+    let endless = format!("# TODO: x\n{}", "cat <<A $( ${ \"\n".repeat(5000));
+    assert_eq!(Run::default().write("a.sh", &endless).kinds(), "todo not-read?");
     assert!(Run::default().write("a.py", &nested).kinds().starts_with("todo"));
 }
 

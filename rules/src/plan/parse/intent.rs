@@ -3,6 +3,11 @@
 use super::words::{self, Shape, Word, has_any};
 use crate::plan::document::Action;
 
+/// Of one line or paragraph.
+const MOST_WORDS: usize = 200;
+/// How many articles and numbers may stand between a verb and its file.
+const LONGEST_REACH: usize = 8;
+
 const CREATES: &str = "create creates creating created new scaffold";
 const REMOVES: &str = "delete deletes deleted remove removes removed drop";
 const RENAMES: &str = "rename renames renamed move moves moved";
@@ -192,7 +197,8 @@ pub fn read(text: &str, setting: Setting) -> Vec<Named> {
     if !text.contains(['.', '/']) && !text.contains("file") {
         return Vec::new();
     }
-    let words = words::split(text);
+    let mut words = words::split(text);
+    words.truncate(MOST_WORDS);
     let paths: Vec<_> = words.iter().map(words::paths).collect();
     let Some(first) = paths.iter().position(|it| !it.is_empty()) else { return Vec::new() };
     let line = Reading { words: &words, is_path: paths.iter().map(|it| !it.is_empty()).collect(), first };
@@ -324,6 +330,7 @@ impl Reading<'_> {
     fn governor(&self, lead: usize, at: usize) -> Option<usize> {
         (lead..at)
             .rev()
+            .take(LONGEST_REACH)
             .find(|it| !self.words[*it].is(ARTICLES) && !self.words[*it].is(JOINS) && !is_number(&self.words[*it]))
     }
 

@@ -328,17 +328,26 @@ impl Reader<'_> {
     fn note(&mut self, line: usize, text: &str, named: Vec<Named>, tick: Option<bool>, is_optional: bool) -> bool {
         let (task, count) = (self.task_at(line), self.outline.promises.len());
         let (is_done, is_wording) = task.map_or((false, false), |at| self.traits[at]);
-        let is_final_check = task.is_some_and(|at| {
-            !named.is_empty()
-                && has_any(self.tasks[at].title, &["final", "verification", "acceptance"])
-                && !has_any(self.tasks[at].title, &WORDING)
-        });
+        if named.is_empty() {
+            return false;
+        }
+        let is_final_check = task
+            .is_some_and(|at| has_any(self.tasks[at].title, &["final", "verification", "acceptance"]) && !is_wording);
+        let label = text.split([':', '`']).next().filter(|label| label.len() < 40).unwrap_or_default();
+        let names_its_design = has_any(label, &["spec", "design", "implements", "source", "prd"]);
+        let may_only_run = is_final_check || (has_any(label, &["test", "tests"]) && !label.contains('/'));
+        // The words of a path, as in `docs/empty.md`, say nothing of the work.
+        let words = text
+            .split_whitespace()
+            .filter(|word| !word.trim_end_matches('.').contains(['/', '.']))
+            .collect::<Vec<_>>()
+            .join(" ");
+        let (is_wording, may_be_empty) =
+            (is_wording || has_any(&words, &WORDING), has_any(&words, &["empty", "blank", "marker"]));
+        let (sets_a_mode, removes_something) =
+            (has_any(&words, &["executable", "chmod"]), intent::removes_something(&words));
         for Named { path, shape, action, is_direct, is_listed, is_optional: is_a_choice, is_a_place } in named {
-            let label = text.split([':', '`']).next().unwrap_or_default();
-            if path.ends_with(".md")
-                && label.len() < 40
-                && has_any(label, &["spec", "design", "implements", "source", "prd"])
-            {
+            if names_its_design && path.ends_with(".md") {
                 self.outline.implements.push(path.clone());
             }
             let is_one_file =
@@ -356,7 +365,7 @@ impl Reader<'_> {
                 self.outline.citations.push(Mention { path, is_faint: shape == Shape::Vague });
                 continue;
             };
-            let words = text.replace(&path, " ");
+
             self.outline.promises.push(Promise {
                 action,
                 line: line as u32,
@@ -368,17 +377,13 @@ impl Reader<'_> {
                     Shape::Vague => action == Action::Create && path.contains('/') && !path.starts_with('/'),
                 },
                 // A change of mode leaves no trace in the file's lines.
-                is_optional: is_optional
-                    || is_a_choice
-                    || (action == Action::Change && has_any(&words, &["executable", "chmod"])),
+                is_optional: is_optional || is_a_choice || (action == Action::Change && sets_a_mode),
                 is_ticked: tick.unwrap_or(is_done),
                 is_left_open: self.uses_ticks && tick == Some(false),
-                is_wording: is_wording || has_any(&words, &WORDING),
-                may_only_run: is_listed
-                    && action == Action::Change
-                    && (is_final_check || has_any(label, &["test", "tests"]) && !label.contains('/')),
-                may_be_empty: has_any(&words, &["empty", "blank", "marker"]),
-                removes_something: intent::removes_something(&words),
+                is_wording,
+                may_be_empty,
+                may_only_run: may_only_run && is_listed && action == Action::Change,
+                removes_something,
                 path,
             });
         }

@@ -261,13 +261,10 @@ fn numbered_steps<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
     steps.retain(|step| step.heading.is_some_and(|heading| is_on_steps(&heading)));
     if steps.is_empty() && lines.iter().any(is_on_steps) {
         steps = headings(lines, |line| start(&NUMBERED_HEADING, line.text).filter(|_| line.level() > Some(2)));
-        steps.retain(|step| {
-            let level = lines[step.lines.start].level();
-            lines[..step.lines.start]
-                .iter()
-                .rfind(|it| it.level().is_some() && it.level() < level)
-                .is_some_and(is_on_steps)
-        });
+        let parts = (0..lines.len()).filter(|at| is_on_steps(&lines[*at])).map(|at| at..section_end(lines, at));
+        let mut is_inside = vec![false; lines.len()];
+        parts.for_each(|part| is_inside[part.start + 1..part.end].fill(true));
+        steps.retain(|step| is_inside[step.lines.start]);
     }
     renumbered_if_repeated(outermost(steps))
 }
