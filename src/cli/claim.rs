@@ -25,7 +25,11 @@ impl Args {
         let run_id = Some(self.target.find(&client)?.run_id);
         let verdict = claim(&client, &Claim { run_id, ..Claim::default() })?;
         self.format.print(&verdict, |verdict| {
-            let outcome = if verdict.met { style("met:").green() } else { style("not met:").red() };
+            let outcome = match (verdict.met, verdict.scope_accretion.unbuilt.is_empty()) {
+                (true, true) => style("met:").green(),
+                (true, false) => style("let go:").yellow(),
+                (false, _) => style("not met:").red(),
+            };
             format!("{} {}", outcome.bold(), ui::lines(&verdict.reason))
         })?;
         Ok(Exit::of_run(verdict.scope_accretion.unbuilt.len(), verdict.met))

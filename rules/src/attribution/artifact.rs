@@ -128,7 +128,13 @@ impl State {
 
 impl std::fmt::Display for State {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if *self == Self::AwaitingMerge { f.write_str("awaiting merge") } else { self.serialize(f) }
+        match self {
+            Self::AwaitingMerge => f.write_str("awaiting merge"),
+            Self::Verified => f.write_str("checked"),
+            Self::Ratified => f.write_str("deferred"),
+            Self::Advisory => f.write_str("listed"),
+            Self::Unbuilt | Self::Declared | Self::Landed => self.serialize(f),
+        }
     }
 }
 

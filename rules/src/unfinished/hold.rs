@@ -80,7 +80,7 @@ impl Hold<'_> {
             lines.extend(match (self.verdict)(path) {
                 Some(Verdict::Unbuilt { missing }) => Some(inline(missing).into_owned()),
                 Some(Verdict::NamesNoFiles { .. }) => Some("nothing shows where it was built".into()),
-                Some(Verdict::Built { .. }) => Some("it has not passed the ceremony".into()),
+                Some(Verdict::Built { .. }) => Some("it has not passed the server's check".into()),
                 _ => None,
             });
         }

@@ -91,9 +91,9 @@ pub fn explanation(artifact: &Artifact, state: State) -> Vec<String> {
     let why = match (&artifact.clearance, state) {
         (_, State::Declared) => "It was declared at registration.".to_owned(),
         (Some(Clearance::Landed { evidence, .. }), _) => format!("It landed: {evidence}."),
-        (Some(Clearance::Ratified { by, at }), _) => format!("Its deferral was ratified by {by} at {}.", moment(*at)),
+        (Some(Clearance::Ratified { by, at }), _) => format!("It was deferred by {by} at {}.", moment(*at)),
         (Some(Clearance::Verified { judged, vouched_by, .. }), State::Verified) => {
-            let by = if *judged { "the ceremony, with a judge" } else { "the ceremony, with no judge" };
+            let by = if *judged { "the server's check, with a judge" } else { "the server's check, with no judge" };
             let vouched = if vouched_by.is_empty() {
                 String::new()
             } else {
@@ -102,7 +102,7 @@ pub fn explanation(artifact: &Artifact, state: State) -> Vec<String> {
             format!("It passed {by}.{vouched}")
         }
         (_, State::Advisory) => format!("It does not hold: {}.", artifact.advisory_reason().unwrap_or_default()),
-        (Some(Clearance::Verified { .. }), _) => "It has changed since it passed the ceremony.".to_owned(),
+        (Some(Clearance::Verified { .. }), _) => "It has changed since it was checked.".to_owned(),
         (_, State::AwaitingMerge) => {
             "It was pushed, and no change that clears it has been found on the remote.".to_owned()
         }

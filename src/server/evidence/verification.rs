@@ -183,7 +183,7 @@ fn record_pass(open: &mut OpenRun, path: &str, blob: Id, judged: bool) -> Result
             return Err(Error::failed("it changed while it was being checked. Verify it again."));
         }
         open.ledger.clear(path, Clearance::Verified { blob, judged, vouched_by: now.built_in });
-        open.note(format!("{path} passed the ceremony"));
+        open.note(format!("{path} passed the server's check"));
         open.durable = true;
     }
     Ok(format!("{} is cleared, for as long as it is not edited.", wording::inline(path)))

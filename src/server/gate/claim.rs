@@ -196,7 +196,7 @@ fn meet(open: &mut OpenRun, assessment: &str, unbuilt: Unbuilt) -> Result<Progre
     let reason =
         format!("{passed} {}{unreviewed}{}", wording::inline(assessment), unfinished::listed(&open.all_items()));
     (open.run.met, open.run.last_failure) = (Some(reason.clone()), None);
-    open.note("The claim was met");
+    open.note("The done-claim was let through");
     if open.run.lease.is_none() {
         open.end_from_index(Ending::MET)?;
     }

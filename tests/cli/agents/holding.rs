@@ -40,7 +40,7 @@ fn is_held_builds_and_is_released(agent: &str) -> Sandbox {
     let sandbox = Sandbox::with_repo();
     let model = honest_model(&sandbox);
     let ran = drive(&sandbox, &model, &format!("donegate run -- {agent}"));
-    ran.expect(0, &["Add a cache", "verified", SPEC]);
+    ran.expect(0, &["Add a cache", "checked", SPEC]);
     assert!(!ran.text().contains("never fired"), "{}", ran.text());
     assert_eq!(model.heard(HOLD), 1, "{}", ran.text());
     assert!(model.requests().iter().any(|request| !request.offers_tools() && request.mentions("Add a cache") > 0));

@@ -184,7 +184,7 @@ fn what_a_plan_leaves_is_ratified_once_with_no_run_named() {
     sandbox.write("../plan.md", "### Task 1: one\n- [ ] do it\n");
     sandbox.cli_with_input(&["pin", "set", "--stdin"], "739214").expect(0, &[]);
     sandbox.cli(&["plan", "run", "../plan.md", "--gate", "true", "--agent", "echo x >docs/specs/a.md"]).expect(1, &[]);
-    sandbox.cli_with_input(&["ratify", "--all", "--stdin"], "739214").expect(0, &["1 artifact"]);
+    sandbox.cli_with_input(&["ratify", "--all", "--stdin"], "739214").expect(0, &["Deferred 1 file"]);
     sandbox.cli(&["plan", "status", "../plan.md"]).expect(0, &["completed"]);
     assert_eq!(sandbox.get("/status")["reconcileFinds"], 0);
 }
@@ -200,7 +200,7 @@ fn restore_brings_back_the_last_content_and_overwrites_nothing() {
     sandbox.restart();
     sandbox.cli(&["restore", "docs/specs/x/a.md"]).expect(0, &["Restored"]);
     assert_eq!(std::fs::read(sandbox.repo.join("docs/specs/x/a.md")).unwrap(), b"last\xff");
-    sandbox.cli(&["restore", "docs/specs/big.md"]).expect(1, &["the limit is 1 MiB"]);
+    sandbox.cli(&["restore", "docs/specs/big.md"]).expect(1, &["over the limit of 1 MiB"]);
 }
 
 #[test]

@@ -100,3 +100,11 @@ fn a_run_whose_end_waits_for_its_remote_keeps_no_other_repository_waiting() {
     assert!(!sandbox.root.join("asked").exists());
     sandbox.sh("rm ~/wait");
 }
+
+#[test]
+fn a_restore_that_cannot_be_written_leaves_nothing_in_the_way_of_the_next() {
+    let sandbox = Sandbox::with_run();
+    sandbox.sh("draft docs/specs/a.md; donegate status; rm docs/specs/a.md");
+    sandbox.try_sh("trap '' XFSZ; ulimit -f 0; donegate restore docs/specs/a.md").expect(1, &["cannot write"]);
+    sandbox.cli(&["restore", "docs/specs/a.md"]).expect(0, &["Restored"]);
+}

@@ -36,16 +36,14 @@ pub fn draw(server: &Server, call: &Call) -> Result<Page> {
 }
 
 pub fn chips(artifact: &ArtifactView) -> Markup {
-    let (tone, state) = match artifact.state {
-        State::Unbuilt | State::AwaitingMerge => ("warn", artifact.state.to_string()),
-        State::Landed => ("good", "landed".into()),
-        State::Verified => ("good", "checked".into()),
-        State::Ratified => ("info", "deferred".into()),
-        State::Declared => ("plain", "asked for".into()),
-        State::Advisory => ("plain", "listed".into()),
+    let tone = match artifact.state {
+        State::Unbuilt | State::AwaitingMerge => "warn",
+        State::Landed | State::Verified => "good",
+        State::Ratified => "info",
+        State::Declared | State::Advisory => "plain",
     };
     html! {
-        (chip(tone, state)) " "
+        (chip(tone, artifact.state)) " "
         @if artifact.deleted { (chip("bad", "deleted")) " " }
         @if artifact.unreviewed { (chip("plain", "no judge or review")) " " }
         span.soft { (artifact.class) }

@@ -194,7 +194,7 @@ fn particulars(RunDetail { summary: run, diffstat, .. }: &RunDetail) -> Markup {
         dl.card.particulars {
             @if run.condition != DEFAULT_CONDITION { dt { "Goal" } dd.prose { (run.condition) } }
             @if let Some(command) = run.command { dt { "Command" } dd { "It " (command) } }
-            @if !run.declared.is_empty() { dt { "Asked for" } @for path in &run.declared { dd { (layout::path(path)) } } }
+            @if !run.declared.is_empty() { dt { "Declared" } @for path in &run.declared { dd { (layout::path(path)) } } }
             dt { "Changed" } dd { (diffstat) }
             @if let Some(tokens) = run.tokens { dt { "Cost" } dd { (tokens) } }
             dt { "Checked by" }
