@@ -125,8 +125,12 @@ pub fn summary(Registered { run, clamped, plans, .. }: &Registered) -> String {
     ui::ours(format_args!("watching {place} as {}\n{}", inline(&run.topic_id), ui::labelled(&rows)))
 }
 
-fn end_after(duration: &str) -> Result<Timestamp, String> {
-    let span = duration.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    let end = span.ok().filter(|it| it.is_positive()).and_then(|it| Timestamp::now().checked_add(it).ok());
-    end.ok_or_else(|| "write a length of time with its unit, such as 90m, 8h or 2d".to_owned())
+pub fn duration(text: &str) -> Result<std::time::Duration, String> {
+    let span = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let duration = span.ok().filter(|span| span.is_positive()).map(|span| span.unsigned_abs());
+    duration.ok_or_else(|| "write a length of time with its unit, such as 90m, 8h or 2d".into())
+}
+
+fn end_after(text: &str) -> Result<Timestamp, String> {
+    Timestamp::now().checked_add(duration(text)?).map_err(|_| "write a shorter length of time".to_owned())
 }

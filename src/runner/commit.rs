@@ -72,7 +72,7 @@ impl TaskRun<'_, '_> {
         message.extend(self.assignment.carried.iter().map(|task| format!("\n\nWith task {}: {}", task.id, task.title)));
         let message = Branch::sign(&self.runner.scrub(&message), self.tasks().map(|task| &task.key));
         if !self.worktree.has_hooks() {
-            return self.check("commit", "git commit", self.worktree.commit_command(), &message).map(|()| false);
+            return Ok(self.worktree.commit_plainly(&self.work.base, &message).map(|()| false)?);
         }
         let mut tree = self.worktree.write_tree()?;
         for round in 1.. {

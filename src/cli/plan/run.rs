@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use donegate_rules::error::{Context, Error, Kind, Result};
 use donegate_rules::plan::report::{Report, Status};
-use jiff::{Span, SpanRelativeTo};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::display::Display;
 use super::{pull_request, runner_lock, status, terms};
 use crate::agents;
 use crate::cli::Exit;
+use crate::cli::registration::duration;
 use crate::cli::target::current_dir;
 use crate::cli::ui::{self, inline};
 use crate::client::Client;
@@ -189,12 +189,6 @@ fn is_text(path: &Path) -> Result<()> {
 fn dollars(text: &str) -> Result<f64, String> {
     let amount = text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
     amount.ok_or_else(|| "write an amount above 0, such as 20 or 2.50".into())
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let span = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    let duration = span.ok().filter(|span| span.is_positive()).map(|span| span.unsigned_abs());
-    duration.ok_or_else(|| "write a length of time with its unit, such as 90m, 8h or 2d".into())
 }
 
 /// What is shown before the work starts.

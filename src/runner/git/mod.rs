@@ -28,6 +28,8 @@ pub struct Repository {
     git_dir: PathBuf,
     /// The checkout's hooks. A relative `core.hooksPath` may name a folder that no other worktree has.
     hooks: PathBuf,
+    /// Git also takes hooks from its configuration.
+    configures_hooks: bool,
     /// Git fails on listing a worktree that is half made or half removed.
     worktree_list: Mutex<()>,
     git: Git,
@@ -57,6 +59,7 @@ impl Repository {
             common_dir: ask(&["--git-common-dir"])?,
             git_dir: ask(&["--git-dir"])?,
             hooks: ask(&["--git-path", "hooks"])?,
+            configures_hooks: Git::as_user(folder).args(["config", "--get-regexp", r"^hook\."]).bytes().is_ok(),
             worktree_list: Mutex::default(),
             git: quiet_git(&checkout),
             checkout,

@@ -180,7 +180,7 @@ impl<'a> Worktree<'a> {
     }
 
     pub fn has_hooks(&self) -> bool {
-        COMMIT_HOOKS.iter().any(|hook| self.repository.hooks.join(hook).exists())
+        self.repository.configures_hooks || COMMIT_HOOKS.iter().any(|hook| self.repository.hooks.join(hook).exists())
     }
 
     /// A commit of `tree` that no hook or signer can refuse. HEAD stays at `base`, but its log says that the commit was
@@ -190,6 +190,13 @@ impl<'a> Worktree<'a> {
         let commit = self.git().args(commit_tree).fed([message]).text()?;
         self.move_head(&commit, "commit: work that has not landed")?;
         self.uncommit(base).map(|()| commit)
+    }
+
+    /// Commits the index where no hook is to run. Unlike `git commit`, it does not read the whole worktree again.
+    pub fn commit_plainly(&self, base: &str, message: &str) -> Result<()> {
+        let commit_tree = ["commit-tree", "--no-gpg-sign", "-p", base, &self.write_tree()?];
+        let commit = self.git().args(commit_tree).fed([message.trim_end()]).text()?;
+        self.move_head(&commit, &format!("commit: {}", message.lines().next().unwrap_or_default()))
     }
 
     /// Drops all changes of tracked files, and moves to `commit`.
