@@ -91,19 +91,25 @@ impl TaskRun<'_, '_> {
                 && !self.runner.folder.0.starts_with(&whole)
                 && is_small(&whole)
         };
-        let all: Vec<_> = self.runner.extras.ignored.iter().filter(is_worth_a_try).cloned().collect();
+        let is_an_outage = red.cause == Cause::Environment && missing_program(&red.output).is_none();
+        let all: Vec<_> =
+            self.runner.extras.ignored.iter().filter(|_| !is_an_outage).filter(is_worth_a_try).cloned().collect();
         let is_plain = |path: &PathBuf| checkout.join(path).is_file() && !is_secret(&checkout.join(path));
         let files: Vec<_> = all.iter().filter(|path| is_plain(path)).cloned().collect();
-        if self.get_further_with(&tip, &files, &red)? {
+        let files_help = self.get_further_with(&tip, &files, &red)?;
+        if files_help || (all.len() > files.len() && self.get_further_with(&tip, &all, &red)?) {
+            // A flaky gate passes the second time whatever it is given.
+            if self.failure_with(&tip, &[])?.is_none() {
+                return Ok(());
+            } else if !files_help {
+                return Err(self.refusal_for_lack_of(&tip, all, &red)?);
+            }
             self.remark(&format!(
                 "the gates need files that git ignores, so each task gets a copy: {}",
                 listed(&files)
             ));
             *self.runner.supplies.extras.lock() = files;
             return Ok(());
-        }
-        if all.len() > files.len() && self.get_further_with(&tip, &all, &red)? {
-            return Err(self.refusal_for_lack_of(&tip, all, &red)?);
         }
         if let Some(refusal) = self.refusal_for(&red) {
             return Err(refusal);
@@ -112,15 +118,19 @@ impl TaskRun<'_, '_> {
         Ok(())
     }
 
+    fn failure_with(&mut self, tip: &str, ignored: &[PathBuf]) -> Result<Option<Failure>> {
+        *self.runner.supplies.extras.lock() = ignored.to_vec();
+        let gated = self.prepare(tip).and_then(|()| self.pass_gates(tip));
+        self.runner.supplies.extras.lock().clear();
+        gated.err().map(Setback::into_failure).transpose()
+    }
+
     /// Whether, with copies of these ignored paths, the gates pass or stop complaining of one.
     fn get_further_with(&mut self, tip: &str, paths: &[PathBuf], red: &Failure) -> Result<bool> {
         if paths.is_empty() {
             return Ok(false);
         }
-        *self.runner.supplies.extras.lock() = paths.to_vec();
-        let gated = self.prepare(tip).and_then(|()| self.pass_gates(tip));
-        self.runner.supplies.extras.lock().clear();
-        let Some(still) = gated.err().map(Setback::into_failure).transpose()? else { return Ok(true) };
+        let Some(still) = self.failure_with(tip, paths)? else { return Ok(true) };
         let mut stems = paths.iter().filter_map(|path| path.file_stem()?.to_str()).filter(|stem| stem.len() > 3);
         Ok(stems.any(|stem| red.output.contains(stem) && !still.output.contains(stem)))
     }

@@ -54,6 +54,7 @@ fn gates_that_cannot_run_are_refused_with_the_remedy_and_red_ones_are_not() {
         ("mkdir build; touch build/lib", "test -e build/lib", 2, "the command that makes build"),
         ("echo true >check.sh; chmod +x check.sh", "./check.sh", 2, "check.sh is not committed"),
         ("touch _version.py; echo _version.py >>.gitignore; commit", "test -e _version.py", 0, "gets a copy"),
+        ("touch .env; echo .env >>.gitignore; commit", "! mkdir ~/flaky", 0, "1 landed"),
         ("", "test -e task1.txt", 0, "before any work"),
         ("", "./made.sh", 0, "before any work"),
     ] {
