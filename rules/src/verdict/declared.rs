@@ -49,6 +49,9 @@ pub fn possible_paths(text: &str) -> impl Iterator<Item = &str> {
         word.split(['#', ':', '—']).next().unwrap_or(word)
     });
     let spaced = quoted.filter(|it| it.contains(' ') && it.contains('/') && it.to_lowercase().ends_with(".md"));
+    let ends: Vec<_> = spaced.clone().map(|path| path.as_bytes().as_ptr_range().end).collect();
+    // The last word of a quoted path with spaces is no file of its own.
+    let words = words.filter(move |word| word.contains('/') || !ends.contains(&word.as_bytes().as_ptr_range().end));
     words.flat_map(unspaced).chain(spaced).filter(|word| !word.ends_with('/') && !word.contains(['*', '{', '?']))
 }
 
