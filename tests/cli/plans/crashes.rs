@@ -61,7 +61,7 @@ fn killed_at_every_journal_step_the_same_command_lands_each_task_once() {
     // Task 1 needs the fixer, and leaves a draft for a follow-up. Task 2 is quarantined, and task 3 skipped, at first.
     let agent = format!(
         r#"if on 2 && [ ! -e "$HOME/mended" ]; then exit; fi; {WORK}; if on 1; then draft docs/specs/idea.md; fi
-        if on 1.f1; then build src/idea.rs 12; mkdir docs/specs/reports; echo src/idea.rs >docs/specs/reports/idea-convergence.md; fi"#
+        if on 1.f1; then build src/idea.rs 12; mkdir -p docs/specs/reports; echo src/idea.rs >docs/specs/reports/idea-convergence.md; fi"#
     );
     let roles = [("agent", &*agent), ("fixer", "touch fixed"), ("gate", "test -e fixed")];
     let mut seen = std::collections::BTreeSet::new();
