@@ -35,7 +35,7 @@ pub struct Artifact {
     /// It may not pass for a throwaway: a claim has listed it, or it has been a document.
     pub noticed: bool,
     pub contested: bool,
-    /// Why it is taken for somebody else's, though that is not certain.
+    /// Why it is taken for another file, though that is not certain.
     pub doubt: Option<String>,
     /// An ignore rule that was added during the run covers it.
     pub ignored: bool,

@@ -146,11 +146,13 @@ pub struct Stamp {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Committed {
     pub path: String,
-    pub class: Class,
+    pub class: Option<Class>,
     pub print: Fingerprint,
     pub mode: Mode,
     /// The worktree in which it was committed, where that is known.
     pub root: Option<RootId>,
+    /// Events may be missing for what happened before the commit.
+    pub after_a_gap: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -179,15 +181,13 @@ pub struct Evidence {
     pub on_branches: Vec<Id>,
 }
 
-/// A version that the new file may continue.
+/// A version that the new file may continue. Unless it is on record as the run's, it is somebody else's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Lead {
     pub relation: Relation,
     pub path: String,
     pub print: Fingerprint,
-    /// The file began in a commit of somebody else's.
-    pub by_others: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,6 +18,8 @@ pub(super) struct Lineage<'a> {
     pub claim: Option<&'a Claim>,
     /// The links that were chosen, and whether each is certain.
     pub links: Vec<(Number, Link, bool)>,
+    /// Another file of the run's that this one is guessed to have become.
+    pub may_have_become: Option<Number>,
 }
 
 impl Lineage<'_> {
@@ -43,6 +45,7 @@ pub(super) fn derive<'a>(sightings: &'a Sightings, group: &[Number]) -> Vec<Line
         members: vec![member],
         claim: member.1.claim.as_ref(),
         links: Vec::new(),
+        may_have_become: None,
     };
     let mut links: Vec<_> =
         members.clone().flat_map(|(from, it)| it.links.iter().map(move |link| (from, it, *link))).collect();
@@ -60,11 +63,17 @@ pub(super) fn derive<'a>(sightings: &'a Sightings, group: &[Number]) -> Vec<Line
         }
         let Some(is_certain) = weigh(sightings, new, link, &lineages[&pair[0]], &lineages[&pair[1]]) else { continue };
         linked.extend((link.how != How::SavedOver).then_some(from));
+        if link.how == How::Guessed && !lineages[&pair[1]].is_others() {
+            // Were the two made one, a draft could drop out of sight on a guess.
+            lineages.entry(pair[1]).and_modify(|earlier| earlier.may_have_become = Some(from));
+            continue;
+        }
         pair.sort_by_key(|it| lineages[it].members.len());
         let [small, large] = pair;
         let (Some(small), Some(joined)) = (lineages.remove(&small), lineages.get_mut(&large)) else { continue };
         lineage_of.extend(small.members.iter().map(|(number, _)| (*number, large)));
         joined.claim = joined.claim.into_iter().chain(small.claim).min_by_key(|claim| claim.rank);
+        joined.may_have_become = joined.may_have_become.or(small.may_have_become);
         joined.members.extend(small.members);
         joined.links.extend(small.links.into_iter().chain([(from, link, is_certain)]));
     }
@@ -91,7 +100,7 @@ fn turn(new: &Sighting, link: &Link) -> (u8, Look, How, Reverse<u8>) {
 fn weigh(sightings: &Sightings, new: &Sighting, link: Link, own: &Lineage, earlier: &Lineage) -> Option<bool> {
     let takes_over =
         own.claim.zip(earlier.claim).is_some_and(|(own, its)| own.rank < its.rank && own.owner != its.owner);
-    if takes_over && (link.how != How::SavedOver || own.is_others()) {
+    if takes_over && (link.how > How::Renamed || (link.how == How::SavedOver && own.is_others())) {
         return None;
     }
     if link.how <= How::SavedOver || new.is_prior() {
@@ -99,9 +108,8 @@ fn weigh(sightings: &Sightings, new: &Sighting, link: Link, own: &Lineage, earli
     }
     // A file that is there beside another is a copy of it, and new.
     let is_member = |number| earlier.members.iter().any(|(it, _)| *it == number);
-    let commit = own.members.iter().filter(|(_, it)| it.judged == new.judged).find_map(|(_, it)| it.commits.first());
     let shares_commit =
-        |it: &Sighting| it.commits.iter().any(|it| Some(it) == commit) && it.last().path != new.last().path;
+        |it: &Sighting| it.commits.iter().any(|it| Some(it.0) == new.in_commit) && it.last().path != new.last().path;
     if new.beside.iter().filter_map(|(path, blob)| sightings.version(path, *blob)).any(is_member)
         || earlier.members.iter().any(|(_, it)| shares_commit(it))
     {

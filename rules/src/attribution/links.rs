@@ -56,7 +56,7 @@ impl Sightings {
     /// Draws the links of a new file or version. `leads` are the versions that the evidence names.
     pub(super) fn judge(&mut self, number: Number, evidence: Evidence, leads: &[Number], look: Look) {
         let new = &self.all[&number];
-        let (print, departure) = (&new.stat.print, self.departure_before(new));
+        let (print, (departure, moved_on)) = (&new.stat.print, self.departure_before(new));
         let link = |to: Number, how: &dyn Fn(u8) -> Option<How>| {
             let likeness = self.all[&to].stat.print.likeness(print);
             Some(Link { to, how: how(likeness)?, likeness })
@@ -68,11 +68,15 @@ impl Sightings {
         let mut links = Vec::from_iter(same.map(|same| Link::certain(same, How::Same)));
 
         links.extend(evidence.leads.iter().zip(leads).filter_map(|(lead, to)| {
-            link(*to, &|likeness| match lead.relation {
+            // The file that had this name answers for HEAD's, wherever it has been moved to.
+            let is_rewrite =
+                lead.relation == Relation::Base && lead.path == new.last().path && !lead.print.is_near(print);
+            link(moved_on.filter(|_| is_rewrite).unwrap_or(*to), &|likeness| match lead.relation {
+                _ if is_rewrite => Some(How::Rewritten(departure)),
                 Relation::CheckedOut => Some(How::Same),
                 Relation::Base | Relation::History if likeness >= NEAR => Some(How::Edited),
                 Relation::Base => Some(How::Rewritten(departure)),
-                Relation::History => new.is_version().then_some(How::Guessed),
+                Relation::History => (new.is_version() && new.after_a_gap).then_some(How::Guessed),
                 Relation::Removed if likeness >= NEAR => Some(How::Renamed),
                 Relation::Removed => (new.after_a_gap && !self.saw_leave(&lead.path, new)).then_some(How::Guessed),
                 Relation::Elsewhere => Some(How::Lookalike),
@@ -90,7 +94,10 @@ impl Sightings {
             vanished.filter(|it| self.all[it].last().left == new.stays[0].came && self.is_loose(&self.all[it]));
         links.extend(vanished.filter_map(|to| link(*to, &|likeness| (likeness > ALIKE).then_some(How::Guessed))));
 
-        links.truncate(if same.is_some() { 1 } else { usize::MAX });
+        if let Some(same) = same {
+            links.truncate(1);
+            self.link_if_renamed_by_others(same, number);
+        }
         links.into_iter().for_each(|link| self.link(number, link));
         let new = self.edit(number);
         (new.beside, new.on_branches) = (evidence.beside, evidence.on_branches);
@@ -108,29 +115,45 @@ impl Sightings {
         look: Look,
     ) {
         let (path, blob) = (&self.all[&version].last().path, self.all[&version].stat.print.blob);
+        let commit = self.all[&version].commits.first().map(|it| it.0);
         let on_disk = root.into_iter().chain(self.places.keys()).filter_map(|root| self.at(root, path));
         let earlier = self.named(path).filter(|(_, it)| !it.is_version() && !blob.is_empty_blob()).map(|it| it.0);
         let Some(file) = on_disk.chain(earlier).find(|file| self.all[file].stat.print.blob == blob) else {
-            self.edit(version).after_a_gap = true;
+            self.edit(version).in_commit = commit;
             return self.judge(version, evidence, leads, look);
         };
         if self.young.contains(&file) {
+            self.edit(file).in_commit = commit;
             self.judge(file, evidence, leads, look);
         }
         self.link(version, Link::certain(file, How::Same));
         self.publish(version, look);
     }
 
-    /// Others may have edited a file of the run's, or squashed it into a commit of theirs.
-    pub(super) fn link_to_own_version(&mut self, version: Number) {
+    /// A version of others may be of a file that is known: they may have edited or squashed even one of the run's.
+    pub(super) fn link_to_namesakes(&mut self, version: Number, is_in_head: bool) {
         let new = &self.all[&version];
-        let own = self.named(&new.last().path).filter(|(_, earlier)| !earlier.commits.is_empty());
-        let links = own.filter_map(|(to, earlier)| {
+        let links = self.named(&new.last().path).filter_map(|(to, earlier)| {
             let likeness = earlier.stat.print.likeness(&new.stat.print);
             let how = if likeness >= NEAR { How::Edited } else { How::Rewritten(Departure::Unseen) };
-            (how == How::Edited || new.claim.is_none()).then_some(Link { to, how, likeness })
+            (likeness >= NEAR || (likeness > ALIKE && is_in_head && !earlier.commits.is_empty())).then_some(Link {
+                to,
+                how,
+                likeness,
+            })
         });
         links.collect::<Vec<_>>().into_iter().for_each(|link| self.link(version, link));
+    }
+
+    /// A checkout has brought `file`, as a version of others. They may have renamed one that the run had committed.
+    fn link_if_renamed_by_others(&mut self, version: Number, file: Number) {
+        let near: Vec<_> =
+            self.near(&self.all[&version].stat.print).into_iter().map(|it| (it, &self.all[&it])).collect();
+        let is_beside = near.iter().any(|(_, it)| it.is_on_disk() && it.last().root == self.all[&file].last().root);
+        let own = near.iter().find(|(it, earlier)| *it < version && !earlier.commits.is_empty()).map(|it| it.0);
+        if let Some(own) = own.filter(|_| !is_beside && self.all[&version].commits.is_empty()) {
+            self.link(version, Link::certain(own, How::Renamed));
+        }
     }
 
     /// A script that nobody has seen yet is only the temporary file of an edit.
@@ -180,25 +203,26 @@ impl Sightings {
         !file.is_version() && self.version(&file.last().path, file.stat.print.blob).is_none()
     }
 
-    fn departure_before(&self, new: &Sighting) -> Departure {
+    /// With the file, if it has moved on.
+    fn departure_before(&self, new: &Sighting) -> (Departure, Option<Number>) {
         let place = new.last();
-        let mut earlier = self.named(&place.path).filter_map(|(_, file)| {
+        let mut earlier = self.named(&place.path).filter_map(|(number, file)| {
             let at = file
                 .stays
                 .iter()
                 .rposition(|it| it.root.is_some() && it.root == place.root && it.path == place.path)?;
-            Some((&file.stays[at], file.stays.get(at + 1)))
+            Some((number, &file.stays[at], file.stays.get(at + 1)))
         });
         match earlier.next() {
-            Some((_, Some(next))) if !is_litter(names::split(&next.path).1) => Departure::MovedOn,
-            Some((stay, _)) if stay.witnessed || stay.left < new.stays[0].came => Departure::Deleted,
-            _ => Departure::Unseen,
+            Some((file, _, Some(next))) if !is_litter(names::split(&next.path).1) => (Departure::MovedOn, Some(file)),
+            Some((_, stay, _)) if stay.witnessed || stay.left < new.stays[0].came => (Departure::Deleted, None),
+            _ => (Departure::Unseen, None),
         }
     }
 
     /// Whether the file at this path was seen to go before the new one came.
     fn saw_leave(&self, path: &str, new: &Sighting) -> bool {
-        let last = self.named(path).map(|(_, file)| file.last()).find(|stay| stay.root.is_some() && stay.path == path);
-        last.is_some_and(|stay| stay.left != NEVER && (stay.witnessed || stay.left < new.stays[0].came))
+        let mut stays = self.named(path).flat_map(|(_, file)| &file.stays).filter(|stay| stay.path == path);
+        stays.any(|stay| stay.left != NEVER && (stay.witnessed || stay.left < new.stays[0].came))
     }
 }

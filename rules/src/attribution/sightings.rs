@@ -32,6 +32,8 @@ pub(super) struct Sighting {
     pub claim: Option<Claim>,
     /// When its links were drawn. Until then a file may be a temporary one.
     pub judged: Option<Look>,
+    /// The commit in which it was judged.
+    pub in_commit: Option<Id>,
     pub links: Vec<Link>,
     pub beside: Vec<(String, Id)>,
     pub on_branches: Vec<Id>,
@@ -137,7 +139,7 @@ impl Sightings {
                 self.index_lines(number);
                 (self.edit(number).judged, self.edit(number).edited) = (Some(0), 0);
                 if is_committed {
-                    let lead = Lead { relation: Relation::CheckedOut, path, print, by_others: true };
+                    let lead = Lead { relation: Relation::CheckedOut, path, print };
                     let version = self.add_leads(number, &[lead], look, at)[0];
                     self.link(number, Link::certain(version, How::Same));
                 }
@@ -248,9 +250,10 @@ impl Sightings {
         let (stays, formerly, after_a_gap, claim, judged, links, beside, on_branches, commits, marks, kept) =
             Default::default();
         let (edited, edited_in, group) = (number, 0, number);
+        let in_commit = None;
         #[rustfmt::skip]
         let sighting = Sighting {
-            stays, stat, edited, edited_in, first_seen, formerly, after_a_gap, claim, judged, links, beside, on_branches, commits,
+            stays, stat, edited, edited_in, first_seen, formerly, after_a_gap, claim, judged, in_commit, links, beside, on_branches, commits,
             marks, kept, group,
         };
         self.all.entry(number).or_insert(sighting)
@@ -276,9 +279,9 @@ impl Sightings {
         let (rank, first) = (number, number + 1);
         let add = |(number, lead): (Number, &Lead)| {
             self.version(&lead.path, lead.print.blob).unwrap_or_else(|| {
-                let claim = lead.by_others.then_some(Claim { rank, owner: Owner::Others, origin: None });
+                let claim = Some(Claim { rank, owner: Owner::Others, origin: None });
                 self.add_version(number, &lead.path, lead.print.clone(), look, at).claim = claim;
-                self.link_to_own_version(number);
+                self.link_to_namesakes(number, lead.relation == Relation::Base);
                 self.publish(number, look);
                 number
             })
@@ -290,7 +293,7 @@ impl Sightings {
         &mut self,
         number: Number,
         (commit, keeper, owner): (Id, Keeper, Owner),
-        Committed { path, class, print, mode, root }: Committed,
+        Committed { path, class, print, mode, root, after_a_gap }: Committed,
         evidence: Evidence,
         look: Look,
         at: Timestamp,
@@ -301,10 +304,11 @@ impl Sightings {
             let origin =
                 if keeper == Keeper::Stash { Origin::Stashed { commit } } else { Origin::Committed { commit } };
             let claim = Claim { rank: number + leads.len() as Number, owner, origin: Some(origin) };
-            self.add_version(number, &path, print, look, at).claim = Some(claim);
+            let version = self.add_version(number, &path, print, look, at);
+            (version.claim, version.after_a_gap) = (Some(claim), after_a_gap);
         }
         let sighting = self.edit(version);
-        (sighting.stays[0].class, sighting.stat.mode) = (Some(class), mode);
+        (sighting.stays[0].class, sighting.stat.mode) = (class, mode);
         sighting.commits.push((commit, keeper));
         if keeper == Keeper::Stash {
             self.stashes.entry(commit).or_default().push(version);

@@ -23,7 +23,9 @@ pub(super) fn artifacts(sightings: &Sightings, lineages: &[Lineage]) -> Vec<(Str
         let Some((_, taker)) = shown[..at].iter().find(|(other, _)| artifact.is_deleted() && other == path) else {
             continue;
         };
-        let is_free = |name: &&String| shown.iter().all(|(other, _)| other != *name);
+        let is_free = |name: &&String| {
+            shown.iter().all(|(other, it)| other != *name && it.present_in.values().all(|copy| copy.name != **name))
+        };
         if let Some(free) = artifact.former_paths.iter().chain(&taker.former_paths).find(is_free).cloned() {
             let (path, artifact) = &mut shown[at];
             artifact.former_paths.remove(&free);
@@ -46,10 +48,11 @@ fn artifact(sightings: &Sightings, lineage: &Lineage) -> Option<(String, Artifac
     let marks = || members.iter().flat_map(|(_, it)| &it.marks);
     let &(number, eldest) = members.first().filter(|_| !marks().any(|mark| *mark == Mark::Withdrawn))?;
 
-    // A deliverable that is moved among the notes is deleted, as if it had left the classes.
+    // A deliverable that is moved among the plans or the notes is deleted, as if it had left the classes.
     let stays = members.iter().flat_map(|(_, it)| &it.stays);
-    let is_deliverable = stays.clone().any(|stay| stay.class.is_some_and(|class| class != Class::Note));
-    let counts = |stay: &&Stay| stay.class.is_some_and(|class| (class != Class::Note) == is_deliverable);
+    let weight = |stay: &Stay| stay.class.map(|class| (class != Class::Note, class != Class::Plan));
+    let heaviest = stays.clone().filter_map(weight).max()?;
+    let counts = |stay: &&Stay| weight(stay) == Some(heaviest);
     let (mut first_use, mut classes) = (BTreeMap::new(), Vec::new());
     for stay in stays.clone().filter(counts) {
         first_use.entry(&stay.path).and_modify(|it| *it = stay.number.min(*it)).or_insert(stay.number);
@@ -91,7 +94,10 @@ fn artifact(sightings: &Sightings, lineage: &Lineage) -> Option<(String, Artifac
                 sightings.all[&link.to].last().path,
                 reason(link.how)
             )),
-            None => (claim.owner == Owner::Doubtful).then(|| NO_RECORD.to_owned()),
+            None if claim.owner == Owner::Doubtful => Some(NO_RECORD.to_owned()),
+            None => lineage.may_have_become.filter(|_| copies.is_empty()).map(|later| {
+                format!("it may have become {}: {}", sightings.all[&later].last().path, reason(How::Guessed))
+            }),
         },
         ignored: eldest.marks.iter().rev().find(|mark| matches!(mark, Mark::Ignored(_))) == Some(&Mark::Ignored(true)),
         pushed: marks().any(|mark| *mark == Mark::Pushed),

@@ -115,8 +115,10 @@ pub trait World {
     /// `None` for a blob that is too large, or that git does not have.
     fn content(&self, blob: Id) -> Option<Arc<[u8]>>;
     fn print(&self, scene: Scene, blob: Id) -> Fingerprint;
-    fn empty_blob(&self, root: &RootId) -> Id;
+    fn empty_blob(&self, scene: Scene) -> Id;
     fn staged(&self, root: &RootId, path: &str) -> Vec<Id>;
+    /// The files that are not as HEAD has them. It looks at the whole work tree.
+    fn modified(&self, root: &RootId) -> Vec<String>;
     /// Whether a submodule, or a clone inside the work tree, checked it out.
     fn is_vendored(&self, root: &RootId, path: &str) -> bool;
     /// What the tips of the local branches and the stashes have at this path.
@@ -126,8 +128,6 @@ pub trait World {
 
     /// The contents that others have committed at this path. `sought` is looked for further back than the rest.
     fn others_versions(&mut self, scene: Scene, path: &str, sought: Id) -> Vec<Id>;
-    /// Whether the file at this path began in a commit of somebody else's.
-    fn others_began(&mut self, scene: Scene, path: &str) -> bool;
     /// The files at or under `place` that others have committed and that the scene lacks, with their contents.
     fn others_missing(&mut self, scene: Scene, place: &str) -> Vec<(String, Vec<Id>)>;
     /// Another run's draft that this file was copied or moved from, with its full path.

@@ -8,7 +8,7 @@ use donegate_rules::attribution::Standing;
 use donegate_rules::attribution::{Scanner, TreeChanges};
 use donegate_rules::classes::is_manifest;
 use donegate_rules::error::{Error, Result};
-use donegate_watchers::{History, Id, IgnoreRules, Listing, Observation, Watcher, names};
+use donegate_watchers::{History, Id, IgnoreRules, Observation, Watcher, names};
 
 use super::items::Assessor;
 use super::records::{COMMITS, Record, START, SeenCommit};
@@ -155,13 +155,10 @@ impl Tracker {
             let Some((checkout, repository)) = watcher.root(&root) else { continue };
             let is_wanted = |path: &str| scope.may_have_class(path) && !scope.ignore.covers_file(path);
             present.retain(|path| is_wanted(path) && !handed_on.contains(path));
-            let untracked = Listing::Commits(Vec::from_iter(repository.head(&root))).lacks(repository, &present);
-            let mut drafts: Vec<_> = untracked.into_iter().map(|path| (path.clone(), None)).collect();
             // A confined run begins on a fresh checkout.
-            if !scope.territory.confined {
-                let staged = repository.staged_additions(checkout, |path| !present.contains(path) && is_wanted(path));
-                drafts.extend(staged.into_iter().map(|(path, blob)| (path, Some(blob))));
-            }
+            let is_stocked = |path: &str| is_wanted(path) && !handed_on.iter().any(|it| it == path);
+            let drafts =
+                if scope.territory.confined { Vec::new() } else { repository.drafts(checkout, &present, is_stocked) };
             scanner.take_stock(ledger, &root, Vec::from_iter(present), drafts, world);
         }
         handed_on.iter().for_each(|path| scanner.take_over(ledger, &scope.territory.home.id, path, world));

@@ -170,12 +170,19 @@ impl attribution::World for World<'_> {
         self.open(scene).map_or_else(|| Fingerprint::new(blob, b""), |(repository, _)| repository.fingerprint(blob))
     }
 
-    fn empty_blob(&self, root: &RootId) -> Id {
-        self.watcher.root(root).map_or(self.watcher.home(), |(_, repository)| repository).empty_blob()
+    fn empty_blob(&self, scene: Scene) -> Id {
+        self.open(scene).map_or(self.watcher.home(), |(repository, _)| repository).empty_blob()
     }
 
     fn staged(&self, root: &RootId, path: &str) -> Vec<Id> {
         self.watcher.root(root).map(|(checkout, repository)| repository.staged(checkout, path)).unwrap_or_default()
+    }
+
+    fn modified(&self, root: &RootId) -> Vec<String> {
+        let Some((checkout, repository)) = self.watcher.root(root) else { return Vec::new() };
+        let status =
+            repository.status(checkout, &mut repository.global_ignore_rules(), |it| self.scope.wants_folder(it));
+        status.map(|status| Vec::from_iter(status.changed)).unwrap_or_default()
     }
 
     fn is_vendored(&self, root: &RootId, path: &str) -> bool {
@@ -196,10 +203,6 @@ impl attribution::World for World<'_> {
     fn others_versions(&mut self, scene: Scene, path: &str, sought: Id) -> Vec<Id> {
         let Some((repository, _)) = self.open(scene) else { return Vec::new() };
         self.histories.of(repository.common_dir()).others_versions(repository, path, sought).to_vec()
-    }
-
-    fn others_began(&mut self, scene: Scene, path: &str) -> bool {
-        self.open(scene).is_some_and(|(it, _)| self.histories.of(it.common_dir()).others_began(it, path))
     }
 
     fn others_missing(&mut self, scene: Scene, place: &str) -> Vec<(String, Vec<Id>)> {

@@ -11,9 +11,6 @@ use super::repository::Repository;
 use crate::id::{Id, id};
 use crate::names;
 
-/// Past this many removed files, only those with an identical content are taken for moved.
-const MAX_REMOVED_COMPARED: usize = 200;
-
 impl Repository {
     /// The files that differ between two commits. `None` is a commit with no files.
     pub fn differences(&self, old: Option<Id>, new: Option<Id>) -> Vec<Change> {
@@ -38,22 +35,6 @@ impl Repository {
         let removed = others.filter(|_| has_added).flat_map(|(old, new)| self.differences(old, Some(new)));
         changes.extend(removed.filter(|it| it.new.is_none()));
         changes
-    }
-
-    /// The paths of the files that a commit made anew, and not by moving others.
-    pub(crate) fn additions(&self, commit: Id) -> Vec<String> {
-        let parents = self.parents(commit);
-        let changes = self.differences(parents.first().copied(), Some(commit));
-        let removed: Vec<_> = changes.iter().filter(|it| it.new.is_none()).filter_map(|it| it.old).collect();
-        let prints: Vec<_> = removed.iter().take(MAX_REMOVED_COMPARED).map(|blob| self.fingerprint(*blob)).collect();
-        let was_moved = |blob| {
-            let print = (!removed.is_empty()).then(|| self.fingerprint(blob));
-            print.is_some_and(|print| removed.contains(&blob) || prints.iter().any(|it| it.resembles(&print)))
-        };
-        let is_merged = |path: &str| parents.iter().skip(1).any(|parent| self.blob_at(*parent, path).is_some());
-        let added =
-            changes.into_iter().filter(|it| it.old.is_none() && !it.new.is_some_and(was_moved) && !is_merged(&it.path));
-        added.map(|it| it.path).collect()
     }
 
     fn differences_in(&self, folder: &str, trees: [Option<Id>; 2]) -> Vec<Change> {

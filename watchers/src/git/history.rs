@@ -28,23 +28,17 @@ pub struct History {
     /// Without a mark nothing is known of what was there before, so only logged commits count.
     logged_only: bool,
     marked: HashSet<Id>,
-    /// Those that were checked out or stashed.
-    in_use: Vec<Id>,
     /// The marked commits, and every one that has been reported.
     known: HashSet<Id>,
     /// The commits that have come from elsewhere since the mark, and the tips whose ancestors are yet to be added.
     fetched: HashSet<Id>,
     fetched_tips: Vec<Id>,
     others: Versions,
-    /// The caller's commits on which nobody else has built yet.
-    own: Vec<Id>,
-    /// What the rest of them added. Others' commits have these files only by descent.
-    passed_on: HashSet<String>,
 }
 
 impl History {
     pub fn after(mark: &Mark) -> Self {
-        let mut history = Self { logged_only: false, in_use: mark.in_use.clone(), ..Self::unmarked(mark.time) };
+        let mut history = Self { logged_only: false, ..Self::unmarked(mark.time) };
         history.known.extend([&mark.in_use, &mark.tips, &mark.logged, &mark.given_up].into_iter().flatten());
         history.marked = history.known.clone();
         history.others.add(mark.in_use.clone());
@@ -55,8 +49,8 @@ impl History {
 
     /// For a repository that was first seen after `since`.
     pub fn unmarked(since: SystemTime) -> Self {
-        let (marked, in_use, known, fetched, fetched_tips, others, own, passed_on) = Default::default();
-        Self { since, logged_only: true, marked, in_use, known, fetched, fetched_tips, others, own, passed_on }
+        let (marked, known, fetched, fetched_tips, others) = Default::default();
+        Self { since, logged_only: true, marked, known, fetched, fetched_tips, others }
     }
 
     pub fn was_marked(&self, id: Id) -> bool {
@@ -66,7 +60,6 @@ impl History {
     /// From now on, this commit counts as the caller's.
     pub fn credit_own(&mut self, id: Id) {
         self.known.insert(id);
-        self.own.push(id);
     }
 
     /// From now on, the files of these commits count as somebody else's.
@@ -92,21 +85,7 @@ impl History {
         place: &str,
         listing: &Listing,
     ) -> Vec<(String, Vec<Id>)> {
-        let mut missing = self.others.missing(repository, place, listing);
-        missing.retain(|(path, _)| !self.was_passed_on(repository, path));
-        missing
-    }
-
-    /// Whether the file at `path` began in a commit of somebody else's.
-    pub fn others_began(&mut self, repository: &Repository, path: &str) -> bool {
-        !self.others.of(repository, path).is_empty() && !self.was_passed_on(repository, path)
-    }
-
-    fn was_passed_on(&mut self, repository: &Repository, path: &str) -> bool {
-        let built_on = self.own.extract_if(.., |commit| self.others.includes(*commit));
-        self.passed_on.extend(built_on.flat_map(|commit| repository.additions(commit)));
-        // A commit that amends or squashes older ones seems to add their files.
-        self.passed_on.contains(path) && !self.in_use.iter().any(|commit| repository.blob_at(*commit, path).is_some())
+        self.others.missing(repository, place, listing)
     }
 
     /// Reports each commit once. The caller decides whose it is, and credits it.

@@ -1,11 +1,11 @@
 //! Which files a work tree or a commit has.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 
 use super::repository::Repository;
 use crate::id::Id;
@@ -23,17 +23,6 @@ impl Listing<'_> {
             Self::WorkTree(root) => names::on_disk(root, path).symlink_metadata().is_ok(),
             Self::Commits(commits) => commits.iter().any(|commit| repository.blob_at(*commit, path).is_some()),
         }
-    }
-
-    /// Those of `paths` that it does not have. Each folder is read once.
-    pub fn lacks<'p>(&self, repository: &Repository, paths: impl IntoIterator<Item = &'p String>) -> Vec<&'p String> {
-        let mut folders = BTreeMap::new();
-        let lacking = paths.into_iter().filter(|path| {
-            let (folder, name) = names::split(path);
-            let present = folders.entry(folder).or_insert_with(|| self.names_in(repository, folder));
-            !present.contains(names::decode(name).as_bstr())
-        });
-        lacking.collect()
     }
 
     pub fn names_in(&self, repository: &Repository, folder: &str) -> HashSet<BString> {

@@ -156,20 +156,6 @@ impl Repository {
         index.entries()[range].iter().map(|entry| id(entry.id)).collect()
     }
 
-    /// The files in the index that `wanted` picks and that HEAD lacks.
-    pub fn staged_additions(&self, checkout: &Checkout, wanted: impl Fn(&str) -> bool) -> Vec<(String, Id)> {
-        let Some(index) = self.index(checkout) else { return Vec::new() };
-        // The index knows its own tree until something is staged.
-        let tree = self.head(&checkout.id).and_then(|head| self.folder_at(head, ""));
-        let is_clean = index.tree().is_some_and(|it| it.num_entries.is_some() && Some(id(it.id)) == tree);
-        let files = index.entries().iter().filter(|it| !is_clean && !it.mode.is_submodule() && !it.mode.is_sparse());
-        let files = files.map(|it| (names::encode(it.path(&index)), id(it.id))).filter(|(path, _)| wanted(path));
-        files
-            .filter(|(path, _)| self.blob_in_head(&checkout.id, path).is_none())
-            .map(|(path, blob)| (path.into_owned(), blob))
-            .collect()
-    }
-
     /// Why an answer since this was opened may have been wrong.
     pub fn trouble(&self) -> Option<Error> {
         self.trouble.cause().map(|cause| error::git(&self.common_dir, cause))

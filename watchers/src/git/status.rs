@@ -97,6 +97,27 @@ impl Repository {
         Ok(status)
     }
 
+    /// Those of the `present` files that are not as HEAD has them, and with its blob each `wanted` file that only the
+    /// index has.
+    pub fn drafts(
+        &self,
+        checkout: &Checkout,
+        present: &BTreeSet<String>,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Vec<(String, Option<Id>)> {
+        let Some(state) = self.index(checkout) else { return Vec::new() };
+        let index = Index { checkout, state, hash: self.git.object_hash() };
+        let (staged, entry) =
+            (self.staged_changes(&index), |path: &str| index.state.entry_by_path(names::decode(path).as_bstr()));
+        let is_clean = |path: &&String| {
+            let found = entry(path).zip(names::on_disk(&checkout.work_tree, path).symlink_metadata().ok());
+            !staged.contains(*path) && found.is_some_and(|(entry, metadata)| index.has_as_it_is(entry, path, &metadata))
+        };
+        let only_staged = staged.iter().filter(|path| !present.contains(*path) && wanted(path));
+        let only_staged = only_staged.filter_map(|path| Some((path.clone(), Some(id(entry(path)?.id)))));
+        present.iter().filter(|path| !is_clean(path)).map(|path| (path.clone(), None)).chain(only_staged).collect()
+    }
+
     /// Where the index differs from HEAD. It knows the tree of each folder that it has not changed.
     fn staged_changes(&self, index: &Index) -> BTreeSet<String> {
         let head = self.head(&index.checkout.id).and_then(|head| self.folder_at(head, ""));

@@ -78,11 +78,6 @@ impl Versions {
         self.found.lookup(repository, path, false)
     }
 
-    /// Whether this commit is among those that are searched.
-    pub fn includes(&self, commit: Id) -> bool {
-        self.found.walked.contains(&commit)
-    }
-
     /// Folders below `place` are read and not kept, since a whole repository may be asked about.
     pub fn missing(&mut self, repository: &Repository, place: &str, listing: &Listing) -> Vec<(String, Vec<Id>)> {
         self.catch_up(repository);

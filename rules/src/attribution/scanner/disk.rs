@@ -17,7 +17,7 @@ const MAX_DRAFTS_READ: usize = 1_000;
 const MAX_FORMER_NAMES: usize = 8;
 
 impl Scanner {
-    /// Records the files at `paths` as not the run's. `drafts` are those of them that no commit has, with what the
+    /// Records the files at `paths` as not the run's. `drafts` are those that are not as HEAD has them, with what the
     /// index has of one that is only there.
     pub fn take_stock(
         &mut self,
@@ -49,7 +49,7 @@ impl Scanner {
         let Some(class) = world.class_of(Scene::Disk(root), path) else { return };
         let stat = world.read(root, path).map(|file| file.stat);
         let copy = stat.as_ref().map(|it| (root.clone(), OnDisk { name: path.to_owned(), blob: it.print.blob }));
-        let Stat { print, mode, .. } = stat.unwrap_or_else(|| unread(root, world.empty_blob(root), world));
+        let Stat { print, mode, .. } = stat.unwrap_or_else(|| unread(root, world.empty_blob(Scene::Disk(root)), world));
         let artifact = Artifact::new(class, Origin::HandedOn, ledger.time, print);
         ledger.adopt(path, Artifact { mode, present_in: copy.into_iter().collect(), noticed: true, ..artifact }, None);
     }
@@ -60,8 +60,10 @@ impl Scanner {
         ledger.record(Fact::Unstocked { root: root.clone() });
         let in_head =
             |path: &&String| world.head(root).and_then(|head| world.blob_at(Scene::Disk(root), head, path)).is_some();
-        let (unread, read): (Vec<_>, Vec<_>) =
-            changes.present.iter().partition(|path| in_head(path) && ledger.sightings.named(path).next().is_none());
+        let modified = BTreeSet::from_iter(world.modified(root));
+        let (unread, read): (Vec<_>, Vec<_>) = changes.present.iter().partition(|path| {
+            in_head(path) && !modified.contains(*path) && ledger.sightings.named(path).next().is_none()
+        });
         let (since, commit, paths) = (world.now().1, world.head(root), unread.into_iter().cloned().collect());
         ledger.record(Fact::Stock { root: root.clone(), since, commit, paths, at_start: false });
         self.see_places(ledger, changes, read.into_iter().cloned().collect(), &Carried::default(), world);
@@ -72,6 +74,9 @@ impl Scanner {
         let is_neighbours = world.standing(root) == Standing::Neighbours;
         if changes.follows_a_gap && !is_neighbours {
             self.missing.note_gap(root, ledger.look, world.now().1);
+        }
+        if changes.follows_a_gap || changes.steps.iter().any(|step| matches!(step, Step::Left(_))) {
+            self.last_gap = ledger.look;
         }
         for step in &changes.steps {
             let (Step::Moved(from, _) | Step::Left(from) | Step::Deleted(from)) = step;
@@ -100,6 +105,10 @@ impl Scanner {
         let mut paths = if is_neighbours { BTreeSet::new() } else { changes.present.clone() };
         for place in changes.swept.iter().filter(|_| !is_neighbours) {
             paths.extend(stocked(ledger, root, place));
+            // A file may have come to a new folder, and left it, before that was watched.
+            if !place.is_empty() && !changes.present.contains(place) {
+                self.missing.note(root, place);
+            }
         }
         self.see_places(ledger, changes, paths, &carried, world);
     }
@@ -151,7 +160,7 @@ impl Scanner {
         let mut unknown = Vec::new();
         for (path, file) in &found {
             match file.as_ref().map(|file| (by_inode(ledger, &file.stat), file)) {
-                Some((Some(known), file)) => self.see_again(ledger, known, place(root, path, world), file),
+                Some((Some(known), file)) => see_again(ledger, known, place(root, path, world), file),
                 _ => unknown.push((path, file)),
             }
         }
@@ -161,32 +170,22 @@ impl Scanner {
                 ledger.record(Fact::Gone { file, witnessed: false });
             }
             match (file, known, place(root, path, world)) {
-                (Some(file), Some(known), at) => self.see_again(ledger, known, at, file),
+                (Some(file), Some(known), at) => see_again(ledger, known, at, file),
                 (Some(file), None, at) if at.class.is_some() => {
-                    let after_a_gap =
-                        changes.follows_a_gap || changes.steps.iter().any(|step| matches!(step, Step::Left(_)));
+                    let after_a_gap = self.last_gap == ledger.look;
                     let (formerly, is_prior) = (carried.former_names(path), world.predates_run(root, path, file));
                     let number =
                         ledger.record(Fact::Appeared { at, stat: file.stat.clone(), formerly, after_a_gap, is_prior });
+                    if after_a_gap {
+                        self.missing.note(root, path);
+                    }
                     let (now, time) = world.now();
                     let age = time.duration_since(file.changed).unwrap_or_default();
-                    self.young.insert(number, (now + LASTING.saturating_sub(age), file.changed));
+                    self.young.insert(number, now + LASTING.saturating_sub(age));
                 }
                 _ => {}
             }
         }
-    }
-
-    fn see_again(&mut self, ledger: &mut Ledger, number: Number, at: Place, file: &File) {
-        let known = &ledger.sightings.all[&number];
-        if ledger.sightings.at(&at.root, &at.path) != Some(number)
-            || known.last().class != at.class
-            || known.stat != file.stat
-        {
-            displace(ledger, number, &at);
-            ledger.record(Fact::Seen { file: number, at, stat: file.stat.clone() });
-        }
-        self.young.entry(number).and_modify(|(_, changed)| *changed = file.changed);
     }
 
     /// A committed file outside the classes has left. If the run has a copy of it, that was half of a rename.
@@ -197,12 +196,23 @@ impl Scanner {
             .filter(|_| self.missing.may_look_up(ledger.look))
             .and_then(|head| world.blob_at(scene, head, path));
         let is_copy = |blob| ledger.entries().any(|(_, it, _)| it.print.blob == blob && it.committed.is_empty());
-        if let Some(blob) =
-            blob.filter(|blob| is_copy(*blob) && !ledger.has_seen(path) && world.others_began(scene, path))
-        {
+        if let Some(blob) = blob.filter(|blob| {
+            is_copy(*blob) && !ledger.has_seen(path) && world.others_versions(scene, path, *blob).contains(blob)
+        }) {
             let file = add_prior(ledger, place(root, path, world), unread(root, blob, world), true);
             ledger.record(Fact::Gone { file, witnessed: true });
         }
+    }
+}
+
+fn see_again(ledger: &mut Ledger, number: Number, at: Place, file: &File) {
+    let known = &ledger.sightings.all[&number];
+    if ledger.sightings.at(&at.root, &at.path) != Some(number)
+        || known.last().class != at.class
+        || known.stat != file.stat
+    {
+        displace(ledger, number, &at);
+        ledger.record(Fact::Seen { file: number, at, stat: file.stat.clone() });
     }
 }
 
@@ -230,7 +240,7 @@ fn unstock(ledger: &mut Ledger, root: &RootId, path: &str, world: &impl World) {
     add_prior(
         ledger,
         place(root, path, world),
-        unread(root, blob.unwrap_or(world.empty_blob(root)), world),
+        unread(root, blob.unwrap_or(world.empty_blob(Scene::Disk(root))), world),
         blob.is_some(),
     );
 }

@@ -39,10 +39,10 @@ pub(super) struct Missing {
     looked_up: (Look, usize),
 }
 
-/// Versions by their path.
+/// Versions that a new file is compared with.
 #[derive(Default)]
 pub(super) struct Candidates {
-    prints: BTreeMap<String, Fingerprint>,
+    prints: BTreeMap<(String, Id), Fingerprint>,
     unread: HashMap<Id, String>,
 }
 
@@ -65,15 +65,23 @@ impl Missing {
 
     fn search(&mut self, scene: Scene, place: &str, world: &mut impl World) {
         let mut missing = world.others_missing(scene, place);
+        // Another file may have taken the name of one that was moved.
+        let replaced = match scene {
+            Scene::Disk(root) if place.is_empty() => world.modified(root),
+            _ => Vec::from_iter((!place.is_empty()).then(|| place.to_owned())),
+        };
+        let none = world.empty_blob(scene);
+        missing.extend(replaced.into_iter().map(|path| (path.clone(), world.others_versions(scene, &path, none))));
         if missing.len() > MAX_COMPARED {
             missing.sort_by_cached_key(|(path, _)| {
                 (world.class_of(scene, path).is_none(), base_blob(scene, path, world).is_none())
             });
         }
-        let latest = |(path, blobs): (String, Vec<Id>)| {
-            base_blob(scene, &path, world).or(blobs.first().copied()).map(|blob| (path, blob))
-        };
-        self.found.add(scene, missing.into_iter().filter_map(latest).collect(), world);
+        let versions = missing.into_iter().flat_map(|(path, blobs)| {
+            let blobs = base_blob(scene, &path, world).into_iter().chain(blobs).take(MAX_LEADS);
+            blobs.map(move |blob| (path.clone(), blob))
+        });
+        self.found.add(scene, versions.collect(), world);
     }
 
     /// Whether one more emptied place may be looked up at once.
@@ -91,15 +99,20 @@ impl Candidates {
         for (at, (path, blob)) in files.into_iter().enumerate() {
             if at >= MAX_COMPARED {
                 self.unread.insert(blob, path);
-            } else if self.prints.get(&path).is_none_or(|known| known.blob != blob) {
-                self.prints.insert(path, world.print(scene, blob));
+            } else {
+                self.prints.entry((path, blob)).or_insert_with(|| world.print(scene, blob));
             }
         }
     }
 
     /// Most alike first.
     fn alike<'a>(&'a self, subject: &'a Subject) -> impl Iterator<Item = (&'a String, &'a Fingerprint)> {
-        let mut alike: Vec<_> = self.prints.iter().filter(|(_, it)| it.likeness(subject.print) > ALIKE).collect();
+        let mut alike: Vec<_> = self
+            .prints
+            .iter()
+            .map(|((path, _), it)| (path, it))
+            .filter(|(_, it)| it.likeness(subject.print) > ALIKE)
+            .collect();
         alike.extend(self.unread.get(&subject.print.blob).map(|path| (path, subject.print)));
         // Among equals, a file prefers the one of its own name.
         alike.sort_by_cached_key(|(path, it)| {
@@ -115,10 +128,10 @@ fn name_of(path: &str) -> &str {
 
 /// What a commit removed or replaced.
 pub(super) fn removed_by(commit: &Commit, changes: &[Change], world: &impl World) -> Candidates {
-    let scene = Scene::Commit(commit);
-    let gone = changes.iter().filter(|it| it.new.is_none() || world.class_of(scene, &it.path).is_some());
+    let (scene, mut gone) = (Scene::Commit(commit), Vec::from_iter(changes));
+    gone.sort_by_cached_key(|it| (it.new.is_some(), world.class_of(scene, &it.path).is_none()));
     let mut removed = Candidates::default();
-    removed.add(scene, gone.filter_map(|it| Some((it.path.clone(), it.old?))).collect(), world);
+    removed.add(scene, gone.into_iter().filter_map(|it| Some((it.path.clone(), it.old?))).collect(), world);
     removed
 }
 
@@ -134,7 +147,7 @@ impl Scanner {
         let subject = Subject { scene, path, print, names: file.names().cloned().collect() };
         let mut evidence = by_name(ledger, &subject, world);
         let mut add = |relation, path: &str, print: Fingerprint| {
-            evidence.leads.push(Lead { relation, path: path.to_owned(), print, by_others: true })
+            evidence.leads.push(Lead { relation, path: path.to_owned(), print })
         };
         // A filter or an edit changes the file on disk, and not what git staged.
         let theirs = world.others_versions(scene, path, print.blob);
@@ -207,19 +220,12 @@ fn base_blob(scene: Scene, path: &str, world: &impl World) -> Option<Id> {
     }
 }
 
-fn lead(
-    ledger: &Ledger,
-    scene: Scene,
-    relation: Relation,
-    path: &str,
-    print: Fingerprint,
-    world: &mut impl World,
-) -> Lead {
-    // Every file that the run has committed in a class is on record, so any other there is somebody else's.
-    let is_on_record = || ledger.sightings.named(path).any(|(_, it)| !it.commits.is_empty());
-    let by_others = ledger.sightings.version(path, print.blob).is_none()
-        && (world.others_began(scene, path) || (world.class_of(scene, path).is_some() && !is_on_record()));
-    Lead { relation, path: path.to_owned(), print, by_others }
+/// Whether the version at this path is on record as the run's, or else is somebody else's. Outside the classes a very
+/// large commit of the run's is not all on record.
+fn is_accounted_for(ledger: &Ledger, scene: Scene, path: &str, blob: Id, world: &mut impl World) -> bool {
+    ledger.has_seen(path)
+        || world.class_of(scene, path).is_some()
+        || !world.others_versions(scene, path, blob).is_empty()
 }
 
 /// The versions that have had one of the file's names.
@@ -228,9 +234,11 @@ fn by_name(ledger: &Ledger, subject: &Subject, world: &mut impl World) -> Eviden
     for name in &subject.names {
         let read =
             |blob, world: &dyn Fn(Id) -> Fingerprint| if blob == print.blob { print.clone() } else { world(blob) };
-        if let Some(blob) = base_blob(scene, name, world) {
+        if let Some(blob) =
+            base_blob(scene, name, world).filter(|blob| is_accounted_for(ledger, scene, name, *blob, world))
+        {
             let base = read(blob, &|blob| world.print(scene, blob));
-            evidence.leads.push(lead(ledger, scene, Relation::Base, name, base, world));
+            evidence.leads.push(Lead { relation: Relation::Base, path: name.clone(), print: base });
         }
         let mut theirs = world.others_versions(scene, name, print.blob);
         if theirs.contains(&print.blob) {
@@ -238,7 +246,7 @@ fn by_name(ledger: &Ledger, subject: &Subject, world: &mut impl World) -> Eviden
         }
         let theirs = theirs.into_iter().take(MAX_VERSIONS).map(|blob| read(blob, &|blob| world.print(scene, blob)));
         if let Some(best) = theirs.max_by_key(|it| it.likeness(print)).filter(|it| it.resembles(print)) {
-            evidence.leads.push(lead(ledger, scene, Relation::History, name, best, world));
+            evidence.leads.push(Lead { relation: Relation::History, path: name.clone(), print: best });
         }
     }
     if ledger.sightings.named(subject.path).any(|(_, it)| !it.commits.is_empty())
@@ -261,7 +269,7 @@ fn by_content(
     let mut alike: Vec<(String, Fingerprint)> = Vec::new();
     for candidates in candidates {
         let is_gone = |(path, print): &(&String, &Fingerprint)| match scene {
-            Scene::Disk(_) => !world.has(scene, path),
+            Scene::Disk(root) => !is_still_there(root, path, print, world),
             Scene::Commit(commit) => {
                 commit.parts.iter().all(|part| world.blob_at(scene, *part, path) != Some(print.blob))
             }
@@ -289,10 +297,12 @@ fn by_content(
         }
     }
     for (path, print) in alike {
-        let is_in_base = base_blob(scene, &path, world).is_some();
-        if is_in_base || (print.is_near(subject.print) && print.is_telling() && !world.has(scene, &path)) {
+        let is_in_base = base_blob(scene, &path, world)
+            .is_some_and(|blob| blob == print.blob || world.print(scene, blob).is_near(&print));
+        if is_in_base || (print.is_near(subject.print) && print.is_telling()) {
             let relation = if is_in_base { Relation::Removed } else { Relation::Elsewhere };
-            evidence.leads.push(lead(ledger, scene, relation, &path, print, world));
+            let is_known = is_accounted_for(ledger, scene, &path, print.blob, world);
+            evidence.leads.extend(is_known.then_some(Lead { relation, path, print }));
         }
     }
 }
@@ -301,9 +311,13 @@ fn by_content(
 fn blob_beside(ledger: &Ledger, scene: Scene, path: &str, world: &impl World) -> Option<Id> {
     match scene {
         Scene::Commit(commit) => commit.parts.iter().find_map(|part| world.blob_at(scene, *part, path)),
-        Scene::Disk(root) if ledger.sightings.at(root, path).is_none() && world.has(scene, path) => {
-            base_blob(scene, path, world)
+        Scene::Disk(root) if ledger.sightings.at(root, path).is_none() => {
+            base_blob(scene, path, world).filter(|blob| is_still_there(root, path, &world.print(scene, *blob), world))
         }
         Scene::Disk(_) => None,
     }
+}
+
+fn is_still_there(root: &RootId, path: &str, print: &Fingerprint, world: &impl World) -> bool {
+    world.read(root, path).is_some_and(|file| file.stat.print.blob == print.blob || file.stat.print.is_near(print))
 }

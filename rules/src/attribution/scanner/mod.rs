@@ -6,11 +6,11 @@ mod evidence;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use self::evidence::{Missing, Subject};
 use super::artifact::Origin;
-use super::fact::{Committed, Evidence, Fact, Mark, Number, Owner};
+use super::fact::{Committed, Evidence, Fact, Look, Mark, Number, Owner};
 use super::ledger::Ledger;
 use super::territory::Standing;
 use super::world::{Change, Commit, Scene, World};
@@ -19,15 +19,19 @@ use crate::secret::is_secret_file;
 
 /// A file that is gone sooner was a temporary one.
 const LASTING: Duration = Duration::from_secs(1);
+/// How many files outside the classes are put on record of one commit.
+const MAX_UNCLASSED: usize = 1_000;
 /// How much of what one look reads is kept until its end. The rest is read again if it is needed.
 const MAX_READ_BYTES: usize = 8 << 20;
 
 /// What the scanner remembers between looks. A restart loses only time: it is a gap, after which all is looked at.
 #[derive(Default)]
 pub struct Scanner {
-    /// When each young file will have lasted, and when it was last changed.
-    young: HashMap<Number, (Duration, SystemTime)>,
+    /// When each young file will have lasted.
+    young: HashMap<Number, Duration>,
     missing: Missing,
+    /// The last look at which a file could leave a work tree unseen.
+    last_gap: Look,
     /// The last commit in which missing files were looked for.
     searched: Option<Id>,
     read: HashMap<Id, Arc<[u8]>>,
@@ -37,7 +41,7 @@ pub struct Scanner {
 impl Scanner {
     /// When the next young file will have lasted.
     pub fn next_due(&self) -> Option<Duration> {
-        self.young.values().map(|(due, _)| *due).min()
+        self.young.values().copied().min()
     }
 
     /// Begins a look. It takes the work trees, then the commits, and ends with [`Self::finish`].
@@ -61,30 +65,48 @@ impl Scanner {
     /// `changes` are what the commit itself wrote and removed, in any class or none.
     pub fn see_commit(&mut self, ledger: &mut Ledger, commit: &Commit, changes: &[Change], world: &mut impl World) {
         let (scene, mut removed) = (Scene::Commit(commit), None);
-        for Change { path, new, mode, .. } in changes {
-            let Some((blob, class)) = new.and_then(|blob| Some((blob, world.class_of(scene, path)?))) else { continue };
+        let after_a_gap = self.last_gap == ledger.look || commit.root.is_none_or(|root| world.head(root).is_none());
+        let mut unclassed = 0..MAX_UNCLASSED;
+        for Change { path, old, new, mode } in changes {
+            let (Some(blob), class) = (*new, world.class_of(scene, path)) else { continue };
+            if class.is_none() && unclassed.next().is_none() {
+                continue;
+            }
+            // Any file may be moved into a class later. An edit of one that is not on record changes nothing for that.
             let print = world.print(scene, blob);
+            let is_edit = |old| world.print(scene, old).is_near(&print);
+            if class.is_none() && !ledger.has_seen(path) && old.is_some_and(is_edit) {
+                continue;
+            }
             let sightings = &ledger.sightings;
             let is_same = |file: &Number| sightings.all[file].stat.print.blob == blob;
             let on_disk =
                 sightings.places.keys().filter_map(|root| Some((root, sightings.at(root, path).filter(is_same)?)));
-            let young: Vec<_> =
-                on_disk.clone().filter_map(|(root, file)| Some((root, file, self.young.get(&file)?.1))).collect();
+            let young: Vec<_> = on_disk.clone().filter(|(_, file)| sightings.young.contains(file)).collect();
             // A commit of no known worktree does not take a draft from the run that wrote it.
             let was_here_first = commit.root.is_none()
-                && young
-                    .iter()
-                    .any(|(root, _, changed)| *changed <= commit.time && world.standing(root) == Standing::Own);
+                && young.iter().any(|(root, _)| {
+                    world.standing(root) == Standing::Own
+                        && world.stamp(root, path).is_some_and(|it| it.changed <= commit.time)
+                });
             let owner = if commit.owner == Owner::Contested && was_here_first { Owner::Run } else { commit.owner };
+            // Outside the classes no stock was taken.
+            let is_older = |root| world.read(root, path).is_some_and(|file| world.predates_run(root, path, &file));
+            let owner = if class.is_none() && old.is_none() && commit.root.is_some_and(is_older) {
+                Owner::Others
+            } else {
+                owner
+            };
             let evidence = if sightings.version(path, blob).is_some() || on_disk.count() > young.len() {
                 Evidence::default()
             } else {
-                let names = young.iter().flat_map(|(_, file, _)| sightings.all[file].names()).chain([path]);
+                let names = young.iter().flat_map(|(_, file)| sightings.all[file].names()).chain([path]);
                 let subject = Subject { scene, path, print: &print, names: names.cloned().collect() };
                 let removed = removed.get_or_insert_with(|| evidence::removed_by(commit, changes, world));
                 self.evidence_in_commit(ledger, &subject, removed, world)
             };
-            let file = Committed { path: path.clone(), class, print, mode: *mode, root: commit.root.cloned() };
+            let file =
+                Committed { path: path.clone(), class, print, mode: *mode, root: commit.root.cloned(), after_a_gap };
             ledger.record(Fact::Committed { commit: commit.id, keeper: commit.keeper, owner, file, evidence });
         }
     }
@@ -99,13 +121,16 @@ impl Scanner {
             let in_head = || world.head(&root).and_then(|head| world.blob_at(scene, head, &path)) == Some(blob);
             let is_known =
                 sighting.names().any(|name| ledger.sightings.version(name, blob).is_some()) && !blob.is_empty_blob();
-            let is_due = asked || self.young.get(&file).is_none_or(|(due, _)| *due <= now);
+            let is_due = asked || self.young.get(&file).is_none_or(|due| *due <= now);
             if is_known || sighting.is_prior() {
                 self.judge(ledger, file, world);
             } else if !sighting.is_on_disk() || (is_due && sighting.last().class.is_none()) {
                 ledger.forget(file);
             } else if in_head() {
-                if ledger.has_seen(&path) || sighting.names().count() > 1 {
+                if ledger.has_seen(&path)
+                    || sighting.names().count() > 1
+                    || !ledger.sightings.near(&sighting.stat.print).is_empty()
+                {
                     self.judge(ledger, file, world);
                 } else {
                     ledger.forget(file);
@@ -114,7 +139,7 @@ impl Scanner {
             } else if is_due && !is_too_early(&root, &path, blob, asked, world) {
                 self.judge(ledger, file, world);
             } else if is_due {
-                self.young.entry(file).or_insert((now, world.now().1)).0 = now + LASTING;
+                self.young.insert(file, now + LASTING);
             }
         }
         for (root, paths) in brought {

@@ -1,12 +1,4 @@
-//! Failures that the random sequences found, shrunk.
-
-use super::world::replay;
-
-macro_rules! regressions {
-    ($($name:ident: $script:literal,)*) => {
-        $(#[test] fn $name() { replay($script) })*
-    };
-}
+// Failures that the random sequences found, shrunk. They are played in memory and through the binary.
 
 regressions! {
     older_spec_moved_in_a_worktree_not_yet_watched: "

@@ -1,21 +1,20 @@
 //! Cuts a failing script down to the steps that matter.
 
-use std::time::{Duration, Instant};
-
 use super::oracle::Mismatch;
-use super::world::World;
+use super::player::{Player, Stage};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const MAX_TRIES: usize = 400;
 
-pub fn shrink(mut script: Vec<String>, mut mismatch: Mismatch) -> (Vec<String>, Mismatch) {
-    let began = Instant::now();
+pub fn shrink<S: Stage>(mut script: Vec<String>, mut mismatch: Mismatch) -> (Vec<String>, Mismatch) {
+    let mut tries = 0;
     // Tries a variant, and keeps it if it goes wrong in the same way.
     let mut keep = |script: &mut Vec<String>, variant: Vec<String>| {
-        if began.elapsed() > PATIENCE || variant == *script {
+        tries += 1;
+        if tries > MAX_TRIES || variant == *script {
             return false;
         }
-        let mut world = World::new();
-        let failure = variant.iter().enumerate().find_map(|(at, step)| Some((at, world.play(step).err()?)));
+        let mut player = Player::<S>::new();
+        let failure = variant.iter().enumerate().find_map(|(at, step)| Some((at, player.play(step).err()?)));
         let Some((at, found)) = failure.filter(|(_, found)| found.fault == mismatch.fault) else { return false };
         (*script, mismatch) = (variant[..=at].to_vec(), found);
         true

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::oracle::{COLLEAGUE, identity};
-use super::world::World;
+use super::oracle::COLLEAGUE;
+use super::player::{Player, Stage};
 
 /// `*` is the file's name, `#` one of a few folders.
 const PLACES: [&str; 12] = [
@@ -32,6 +32,9 @@ pub struct Generator {
     most_worktrees: usize,
     most_runs: usize,
     claim_percent: u32,
+    /// How often a name is one that a file has had, and how often a new file is a use of the template.
+    reuse_percent: u32,
+    template_percent: u32,
 }
 
 impl Generator {
@@ -45,41 +48,44 @@ impl Generator {
             most_worktrees: rng.usize(..4),
             most_runs: rng.usize(1..=2),
             claim_percent: rng.u32(5..35),
+            reuse_percent: [0, 25, 60][rng.usize(..3)],
+            template_percent: [0, 0, 50][rng.usize(..3)],
             rng,
         }
     }
 
-    pub fn next(&mut self, world: &World) -> Vec<String> {
-        let trees: Vec<_> = world.oracle.trees.keys().map(String::as_str).filter(|tree| *tree != COLLEAGUE).collect();
+    pub fn next(&mut self, player: &Player<impl Stage>) -> Vec<String> {
+        let trees: Vec<_> = player.oracle.trees.keys().map(String::as_str).filter(|tree| *tree != COLLEAGUE).collect();
         let tree = if self.chance(40) { "repo" } else { self.pick(&trees) };
-        let runs = &world.oracle.runs;
+        let runs = &player.oracle.runs;
         self.prologue = self.prologue.saturating_sub(1);
 
         let has_room = runs.len() < self.most_runs && !runs.contains_key(tree);
         let script = if self.prologue == 0 && (runs.is_empty() || has_room && self.chance(40)) {
             format!("{tree} register")
-        } else if let Some(command) = world.interrupted(tree) {
+        } else if let Some(command) = player.stage.interrupted(tree) {
             within(tree, &self.resolve(command))
         } else {
             match self.rng.u32(..100) {
-                0..36 => within(tree, &self.file_work(world, tree)),
-                36..78 => within(tree, &self.git_work(world, tree)),
-                78..85 => self.colleague_work(world, tree),
-                85..93 => self.worktree_work(&trees),
+                0..36 => within(tree, &self.file_work(player, tree)),
+                36..78 => within(tree, &self.git_work(player, tree)),
+                78..85 => self.colleague_work(player, tree),
+                85..93 => self.worktree_work(player, &trees),
                 93..99 if !runs.is_empty() => self.pick(&["kill", "kill", "pause", "pause", "pause", "start"]).into(),
                 _ => format!("{tree} end"),
             }
         };
         let mut steps: Vec<_> = script.split("; ").map(String::from).collect();
+        steps.extend(self.chance(15).then(|| "wait".to_owned()));
         if !runs.is_empty() && self.chance(self.claim_percent) {
             steps.push(self.pick(&["claim", "claim", "claim", "claim", "claim", "list", "reconcile"]).into());
         }
         steps
     }
 
-    fn file_work(&mut self, world: &World, tree: &str) -> String {
-        let files: Vec<_> = world.oracle.trees[tree].iter().collect();
-        let Some(path) = self.rng.choice(files).filter(|_| self.chance(65)) else { return self.write() };
+    fn file_work(&mut self, player: &Player<impl Stage>, tree: &str) -> String {
+        let files: Vec<_> = player.oracle.trees[tree].keys().collect();
+        let Some(path) = self.rng.choice(files.clone()).filter(|_| self.chance(65)) else { return self.write(player) };
         let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
         match self.rng.u32(..20) {
             0..3 => format!("edit {path}"),
@@ -91,23 +97,28 @@ impl Generator {
                 format!("move {folder} {parent}/{}", self.name("d"))
             }
             _ => {
-                let name = self.name(&format!("{}-", identity(path)));
-                let to = self.path(&name);
-                let afterwards = self.pick(&["", "", "; edit @", "; save @", "; commit"]).replace('@', &to);
-                format!("move {path} {to}{afterwards}")
+                let (to, other, reuses) = (self.path(player), self.pick(&files), self.chance(self.reuse_percent));
+                let how = match self.rng.u32(..6) {
+                    0 if reuses => format!("replace {path} {other}"),
+                    1 if reuses => format!("swap {path} {other}"),
+                    2 if reuses => format!("move {path} {to}; move {other} {path}"),
+                    3.. if reuses => format!("move {path} {to}; {} {path}", self.verb()),
+                    _ => format!("move {path} {to}"),
+                };
+                how + &self.pick(&["", "", "; edit @", "; save @", "; commit"]).replace('@', &to)
             }
         }
     }
 
-    fn git_work(&mut self, world: &World, tree: &str) -> String {
+    fn git_work(&mut self, player: &Player<impl Stage>, tree: &str) -> String {
         let (revision, branch) = (self.revision(), self.pick(&self.branches.clone()));
         let source = self.pick(&[tree, "repo", COLLEAGUE]);
-        let file = self.rng.choice(&world.oracle.trees[source]);
+        let file = self.rng.choice(player.oracle.trees[source].keys());
         // Git refuses most of these in a tree with changes.
         let tidy = self.pick(&["commit; ", "commit; ", "commit; ", "git stash --include-untracked; ", ""]);
         match self.rng.u32(..40) {
             0..4 => "commit".into(),
-            4..8 => format!("{}; commit", self.write()),
+            4..8 => format!("{}; commit", self.write(player)),
             8..10 => "commit --amend".into(),
             10..13 => format!("git switch --create {}", self.new_branch()),
             13..17 => format!("{tidy}git switch {branch}"),
@@ -142,10 +153,10 @@ impl Generator {
     }
 
     /// The colleague pushes something, which the tree then takes in.
-    fn colleague_work(&mut self, world: &World, tree: &str) -> String {
+    fn colleague_work(&mut self, player: &Player<impl Stage>, tree: &str) -> String {
         let base = self.pick(&self.remote_branches.clone());
         let target = if base == "main" && self.chance(50) { "main".into() } else { self.remote_branch() };
-        let change = if self.chance(50) { self.write() } else { self.file_work(world, COLLEAGUE) };
+        let change = if self.chance(50) { self.write(player) } else { self.file_work(player, COLLEAGUE) };
         let refspec = if target == "main" { "HEAD:main".into() } else { format!("+HEAD:refs/heads/{target}") };
         let theirs = format!("git fetch; git reset --hard origin/{base}; {change}; commit; git push origin {refspec}");
         let ours = match self.rng.u32(..4) {
@@ -156,7 +167,7 @@ impl Generator {
         format!("{}; {}", within(COLLEAGUE, &theirs), within(tree, &ours))
     }
 
-    fn worktree_work(&mut self, trees: &[&str]) -> String {
+    fn worktree_work(&mut self, player: &Player<impl Stage>, trees: &[&str]) -> String {
         let linked: Vec<_> = trees.iter().filter(|tree| **tree != "repo").collect();
         if linked.len() < self.most_worktrees {
             let head = if self.chance(75) { format!("-b {}", self.new_branch()) } else { "--detach".into() };
@@ -165,7 +176,7 @@ impl Generator {
         }
         match self.rng.choice(linked) {
             Some(tree) => format!("repo git worktree remove --force ../{tree}"),
-            None => within("repo", &self.write()),
+            None => within("repo", &self.write(player)),
         }
     }
 
@@ -177,9 +188,12 @@ impl Generator {
         }
     }
 
-    fn write(&mut self) -> String {
-        let name = self.name("f");
-        format!("write {}", self.path(&name))
+    fn write(&mut self, player: &Player<impl Stage>) -> String {
+        format!("{} {}", self.verb(), self.path(player))
+    }
+
+    fn verb(&mut self) -> &'static str {
+        if self.chance(self.template_percent) { "template" } else { "write" }
     }
 
     fn revision(&mut self) -> String {
@@ -204,8 +218,12 @@ impl Generator {
         name
     }
 
-    fn path(&mut self, name: &str) -> String {
-        self.pick(&PLACES).replace('*', name).replace('#', self.pick(&["x", "y"]))
+    fn path(&mut self, player: &Player<impl Stage>) -> String {
+        if self.chance(self.reuse_percent / 2) {
+            return self.pick(&player.oracle.used_names()).clone();
+        }
+        let name = self.name("f");
+        self.pick(&PLACES).replace('*', &name).replace('#', self.pick(&["x", "y"]))
     }
 
     fn name(&mut self, prefix: &str) -> String {
