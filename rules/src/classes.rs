@@ -161,6 +161,8 @@ pub struct Classes {
     classes: Vec<(Option<Class>, bool)>,
     /// The fixed start and end of each glob, which rule out nearly every path at a glance.
     outlines: Vec<Outline>,
+    /// The folders with which they start.
+    tops: Vec<String>,
 }
 
 struct Outline {
@@ -207,7 +209,9 @@ impl Classes {
             let end = fixed.next_back().unwrap_or(start).rsplit('/').next().unwrap_or_default();
             outlines.extend(class.map(|it| Outline { start: start.into(), end: end.into(), holds: it != Class::Note }));
         }
-        Ok(Self { matcher: matcher.build().map_err(invalid)?, classes, outlines })
+        let tops = outlines.iter().filter_map(|it| Some(it.start.split_once('/')?.0.to_owned()));
+        let tops = Vec::from_iter(tops.collect::<BTreeSet<_>>());
+        Ok(Self { matcher: matcher.build().map_err(invalid)?, classes, outlines, tops })
     }
 
     pub fn of(&self, path: &str) -> Option<Class> {
@@ -233,10 +237,13 @@ impl Classes {
         }
         let linked = links.iter().filter(|(_, folder)| names::is_within(path, folder));
         let linked = linked.filter_map(|(link, folder)| self.of(&[link, &path[folder.len()..]].concat()));
-        let packages = names::folders_above(path).take_while(|it| !SAMPLE_FOLDERS.contains(&names::split(it).1));
+        // Every file of a repository is asked about, and nearly none has such a folder above it.
+        let mut below = names::split(path).0.split('/').skip(1);
+        let may_be_packaged = below.any(|name| self.tops.iter().any(|top| top == name));
+        let packages = names::folders_above(path)
+            .take_while(|it| may_be_packaged && !SAMPLE_FOLDERS.contains(&names::split(it).1));
         let packaged = packages.filter_map(|folder| {
-            let rest = Some(&path[folder.len() + 1..]).filter(|rest| self.are_expected_at(rest))?;
-            self.of(rest).filter(|class| *class != Class::Note && is_package(folder))
+            self.of(&path[folder.len() + 1..]).filter(|class| *class != Class::Note && is_package(folder))
         });
         linked.chain(packaged).next().filter(|_| !self.never_holds(path)).or(at_the_top)
     }
@@ -249,10 +256,6 @@ impl Classes {
     /// Whether it is one of [`Self::folders`].
     pub fn is_spelt_out(&self, folder: &str) -> bool {
         self.outlines.iter().any(|it| it.start.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/')))
-    }
-
-    fn are_expected_at(&self, path: &str) -> bool {
-        self.outlines.iter().any(|it| it.holds && !it.start.is_empty() && starts_like(path, &it.start))
     }
 
     /// Whether the path is scratch, or one that the project has excused.

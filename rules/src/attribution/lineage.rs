@@ -93,7 +93,9 @@ fn turn(new: &Sighting, link: &Link) -> (u8, Look, How, Reverse<u8>) {
         How::Guessed if has_name() => (3, link.how),
         How::Guessed | How::Rewritten(_) | How::Redrafted => (1, How::Guessed),
     };
-    (round, if new.is_prior() { 0 } else { new.stays[0].came }, rank, Reverse(link.likeness))
+    // A version that evidence only mentions is older than the look that mentions it.
+    let is_older = new.is_prior() || (new.is_version() && new.commits.is_empty());
+    (round, if is_older { 0 } else { new.stays[0].came }, rank, Reverse(link.likeness))
 }
 
 /// `None` where `new` cannot continue the `earlier` lineage. Otherwise whether it certainly does.

@@ -94,9 +94,10 @@ impl Sightings {
             vanished.filter(|it| self.all[it].last().left == new.stays[0].came && self.is_loose(&self.all[it]));
         links.extend(vanished.filter_map(|to| link(*to, &|likeness| (likeness > ALIKE).then_some(How::Guessed))));
 
-        if let Some(same) = same {
-            links.truncate(1);
-            self.link_if_renamed_by_others(same, number);
+        links.truncate(if same.is_some() { 1 } else { usize::MAX });
+        let brought = links.first().filter(|link| link.how <= How::Edited && self.all[&link.to].is_version());
+        if let Some(link) = brought.filter(|link| self.all[&link.to].last().path == new.last().path) {
+            self.link_to_what_others_changed(link.to, number);
         }
         links.into_iter().for_each(|link| self.link(number, link));
         let new = self.edit(number);
@@ -130,29 +131,28 @@ impl Sightings {
         self.publish(version, look);
     }
 
-    /// A version of others may be of a file that is known: they may have edited or squashed even one of the run's.
-    pub(super) fn link_to_namesakes(&mut self, version: Number, is_in_head: bool) {
+    /// A version of others may be of a file that is known: they may have squashed even one of the run's.
+    pub(super) fn link_to_namesakes(&mut self, version: Number) {
         let new = &self.all[&version];
-        let links = self.named(&new.last().path).filter_map(|(to, earlier)| {
-            let likeness = earlier.stat.print.likeness(&new.stat.print);
-            let how = if likeness >= NEAR { How::Edited } else { How::Rewritten(Departure::Unseen) };
-            (likeness >= NEAR || (likeness > ALIKE && is_in_head && !earlier.commits.is_empty())).then_some(Link {
-                to,
-                how,
-                likeness,
-            })
-        });
-        links.collect::<Vec<_>>().into_iter().for_each(|link| self.link(version, link));
+        let near = self.named(&new.last().path).filter(|(_, earlier)| earlier.stat.print.is_near(&new.stat.print));
+        for to in near.map(|it| it.0).collect::<Vec<_>>() {
+            self.link(version, Link::certain(to, How::Edited));
+        }
     }
 
-    /// A checkout has brought `file`, as a version of others. They may have renamed one that the run had committed.
-    fn link_if_renamed_by_others(&mut self, version: Number, file: Number) {
-        let near: Vec<_> =
-            self.near(&self.all[&version].stat.print).into_iter().map(|it| (it, &self.all[&it])).collect();
-        let is_beside = near.iter().any(|(_, it)| it.is_on_disk() && it.last().root == self.all[&file].last().root);
-        let own = near.iter().find(|(it, earlier)| *it < version && !earlier.commits.is_empty()).map(|it| it.0);
-        if let Some(own) = own.filter(|_| !is_beside && self.all[&version].commits.is_empty()) {
-            self.link(version, Link::certain(own, How::Renamed));
+    /// Git has brought `file` from a version of others. They may have edited or renamed one that is known.
+    fn link_to_what_others_changed(&mut self, version: Number, file: Number) {
+        let (theirs, root) = (&self.all[&version], &self.all[&file].last().root);
+        let is_known =
+            |(number, it): &(Number, &Sighting)| *number < version && (it.is_prior() || !it.commits.is_empty());
+        let is_edited =
+            |(_, it): &(Number, &Sighting)| !it.commits.is_empty() && it.stat.print.resembles(&theirs.stat.print);
+        let edited = self.named(&theirs.last().path).filter(is_known).find(is_edited).map(|it| (it.0, How::Edited));
+        let near: Vec<_> = self.near(&theirs.stat.print).into_iter().map(|it| (it, &self.all[&it])).collect();
+        let is_copy = near.iter().any(|(_, it)| it.is_on_disk() && it.last().root == *root);
+        let renamed = near.into_iter().find(is_known).filter(|_| !is_copy).map(|it| (it.0, How::Renamed));
+        if let Some((to, how)) = edited.or(renamed).filter(|_| theirs.commits.is_empty()) {
+            self.link(version, Link::certain(to, how));
         }
     }
 

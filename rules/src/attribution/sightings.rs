@@ -281,7 +281,7 @@ impl Sightings {
             self.version(&lead.path, lead.print.blob).unwrap_or_else(|| {
                 let claim = Some(Claim { rank, owner: Owner::Others, origin: None });
                 self.add_version(number, &lead.path, lead.print.clone(), look, at).claim = claim;
-                self.link_to_namesakes(number, lead.relation == Relation::Base);
+                self.link_to_namesakes(number);
                 self.publish(number, look);
                 number
             })

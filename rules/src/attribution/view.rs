@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::artifact::{Artifact, Keeper, OnDisk, Origin};
 use super::fact::{Mark, Number, Owner};
 use super::lineage::Lineage;
-use super::links::How;
+use super::links::{How, Link};
 use super::sightings::{Sighting, Sightings, Stay};
 use crate::classes::Class;
 
@@ -38,11 +38,12 @@ pub(super) fn artifacts(sightings: &Sightings, lineages: &[Lineage]) -> Vec<(Str
 fn artifact(sightings: &Sightings, lineage: &Lineage) -> Option<(String, Artifact)> {
     let claim = lineage.claim?;
     // Of somebody else's lineage only the part is shown that may not belong to it.
-    let guess =
-        lineage.links.iter().filter(|(from, _, is_certain)| !is_certain && sightings.all[from].judged.is_some());
+    let guess = lineage.links.iter().filter(|(from, _, is_certain)| {
+        !is_certain && sightings.all[from].claim.as_ref().is_none_or(|it| it.owner != Owner::Others)
+    });
     let guess = guess.filter(|_| claim.owner == Owner::Others).min_by_key(|(from, ..)| *from);
-    let first = if claim.owner == Owner::Others { guess?.0 } else { 0 };
-    let is_shown = |(number, it): &&(Number, &Sighting)| *number >= first && (first == 0 || !it.is_prior());
+    let part = if claim.owner == Owner::Others { Some(hanging_on(guess?, lineage)) } else { None };
+    let is_shown = |(number, _): &&(Number, &Sighting)| part.as_ref().is_none_or(|part| part.contains(number));
     let mut members: Vec<_> = lineage.members.iter().filter(is_shown).copied().collect();
     members.sort_by_key(|(number, _)| *number);
     let marks = || members.iter().flat_map(|(_, it)| &it.marks);
@@ -76,7 +77,7 @@ fn artifact(sightings: &Sightings, lineage: &Lineage) -> Option<(String, Artifac
     let artifact = Artifact {
         number,
         class,
-        origin: claim.origin.clone().filter(|_| first == 0).or(origin).unwrap_or(Origin::HandedOn),
+        origin: claim.origin.clone().filter(|_| part.is_none()).or(origin).unwrap_or(Origin::HandedOn),
         first_seen: eldest.first_seen,
         print: latest.stat.print.clone(),
         mode: latest.stat.mode,
@@ -113,6 +114,21 @@ fn artifact(sightings: &Sightings, lineage: &Lineage) -> Option<(String, Artifac
             .flatten(),
     };
     Some((name.path.clone(), artifact))
+}
+
+/// The sightings that only this link ties to the rest of their lineage.
+fn hanging_on((first, cut, _): &(Number, Link, bool), lineage: &Lineage) -> BTreeSet<Number> {
+    let mut ties = BTreeMap::<_, Vec<_>>::new();
+    for (from, link, _) in lineage.links.iter().filter(|(from, link, _)| (from, link.to) != (first, cut.to)) {
+        ties.entry(*from).or_default().push(link.to);
+        ties.entry(link.to).or_default().push(*from);
+    }
+    let (mut part, mut stack) = (BTreeSet::new(), vec![*first]);
+    while let Some(number) = stack.pop() {
+        part.insert(number);
+        stack.extend(ties.remove(&number).into_iter().flatten());
+    }
+    part
 }
 
 /// A checkout brings no new content: an untouched file is as old as its version.

@@ -353,7 +353,11 @@ impl Oracle {
             };
             if !is_present && !files.iter().any(has_many_names) {
                 let is_unlisted = |which: &Which| {
-                    [&here, &elsewhere].iter().all(|it| names_of(*which, it).is_disjoint(&answer.unbuilt))
+                    let is_its_alone =
+                        |name: &&String| here.iter().chain(&elsewhere).all(|it| it.0 != *name || it.1 == *which);
+                    [&here, &elsewhere]
+                        .iter()
+                        .all(|it| names_of(*which, it).intersection(&answer.unbuilt).find(is_its_alone).is_none())
                 };
                 ghosts.push((path, files.into_iter().filter(is_unlisted).collect::<Vec<_>>()));
             }

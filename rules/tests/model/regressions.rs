@@ -79,4 +79,7 @@ regressions! {
     older_note_renamed_before_a_restart_and_then_moved_into_a_class_and_saved: "
         repo register; repo move notes/memo.txt notes/memo-2.txt; kill; reconcile; pause
         repo move notes/memo-2.txt docs/specs/memo-3.md; repo save docs/specs/memo-3.md; claim",
+    older_spec_edited_on_main_and_moved_and_replaced_in_a_worktree_at_the_older_commit: "
+        repo save docs/specs/old.md; repo git worktree add ../wt -b side main; repo commit; repo register; pause
+        wt move docs/specs/old.md docs/incidents/a.md; wt write docs/specs/old.md; wt save docs/incidents/a.md; claim",
 }

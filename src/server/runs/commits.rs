@@ -20,6 +20,12 @@ pub(super) fn enter(
     for step in world.histories.of(common_dir).advance(repository, moves) {
         let others = match step {
             Step::Arrived(tips) => tips,
+            Step::Made(commit)
+                if world.is_from_a_side_worktree(&commit) && !world.has_merged(commit.id, repository) =>
+            {
+                world.histories.of(common_dir).postpone(commit.id);
+                continue;
+            }
             Step::Made(commit) => match world.standing_of_commit(&commit, repository) {
                 standing if standing != Standing::Neighbours && world.cutoff.is_none_or(|it| commit.time < it) => {
                     enter_own(scanner, ledger, repository, &commit, standing, world);

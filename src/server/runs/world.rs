@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use donegate_rules::attribution::{self, File, Fingerprint, Ledger, Scene, Stamp, Standing, Stat, Territory};
+use donegate_rules::attribution::{self, File, Fingerprint, Keeper, Ledger, Scene, Stamp, Standing, Stat, Territory};
 use donegate_rules::classes::{Class, TOOL_MARKERS, conflict_behind, is_manifest};
 use donegate_rules::git::{Checkout, Id, RootId};
 use donegate_rules::names;
@@ -55,6 +55,9 @@ pub(super) struct World<'a> {
 impl<'a> World<'a> {
     pub fn standing_of_commit(&self, commit: &MadeCommit, repository: &Repository) -> Standing {
         let (common_dir, neighbours) = (repository.common_dir(), self.neighbours.territories);
+        if self.is_from_a_side_worktree(commit) {
+            return Standing::Own;
+        }
         // A worktree that is removed takes its log with it, and with that the proof of what was made there.
         let has_vanished = |it: &&Territory| it.home.common_dir == common_dir && !repository.has_head(&it.home.id);
         let place = commit.place.as_ref().filter(|_| commit.is_logged || !neighbours.iter().any(has_vanished));
@@ -62,6 +65,24 @@ impl<'a> World<'a> {
             Some(checkout) => self.scope.territory.standing(checkout, neighbours),
             None => self.scope.territory.standing_unplaced(place, common_dir, neighbours),
         }
+    }
+
+    /// A confined run has one root, and its agent may add a worktree all the same. What is committed there is the
+    /// run's once it is merged. The other tasks of a plan have theirs beside the run's own.
+    pub fn is_from_a_side_worktree(&self, commit: &MadeCommit) -> bool {
+        let home = &self.scope.territory.home;
+        let is_side = |it: &Checkout| {
+            let is_new =
+                it.git_dir.join("commondir").metadata().is_ok_and(|file| changed_at(&file) >= self.histories.since);
+            is_new && it.work_tree.parent() != home.work_tree.parent()
+        };
+        let place = self.watcher.checkouts().find(|checkout| Some(&checkout.id) == commit.place.as_ref());
+        self.scope.territory.confined && commit.keeper == Keeper::Commit && place.map_or(commit.is_logged, is_side)
+    }
+
+    pub fn has_merged(&self, commit: Id, repository: &Repository) -> bool {
+        let head = repository.head(&self.scope.territory.home.id);
+        head.is_some_and(|head| head == commit || repository.near_ancestors(head).contains(&commit))
     }
 
     /// The repository that a scene is in, and its files.

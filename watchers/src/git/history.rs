@@ -62,6 +62,11 @@ impl History {
         self.known.insert(id);
     }
 
+    /// It is reported again if a reference comes to lead to it.
+    pub fn postpone(&mut self, id: Id) {
+        self.known.remove(&id);
+    }
+
     /// From now on, the files of these commits count as somebody else's.
     pub fn credit_others(&mut self, tips: Vec<Id>) {
         self.known.extend(&tips);

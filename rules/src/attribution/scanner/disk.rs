@@ -47,11 +47,15 @@ impl Scanner {
     /// Takes over what an earlier run left unbuilt, though it was there before this one.
     pub fn take_over(&mut self, ledger: &mut Ledger, root: &RootId, path: &str, world: &impl World) {
         let Some(class) = world.class_of(Scene::Disk(root), path) else { return };
-        let stat = world.read(root, path).map(|file| file.stat);
+        let file = world.read(root, path);
+        let stat = file.as_ref().map(|file| file.stat.clone());
         let copy = stat.as_ref().map(|it| (root.clone(), OnDisk { name: path.to_owned(), blob: it.print.blob }));
         let Stat { print, mode, .. } = stat.unwrap_or_else(|| unread(root, world.empty_blob(Scene::Disk(root)), world));
         let artifact = Artifact::new(class, Origin::HandedOn, ledger.time, print);
         ledger.adopt(path, Artifact { mode, present_in: copy.into_iter().collect(), noticed: true, ..artifact }, None);
+        if let Some((number, file)) = ledger.sightings.at(root, path).zip(file) {
+            see_again(ledger, number, place(root, path, world), &file);
+        }
     }
 
     /// Takes stock of a work tree that its own run has left. `changes` lists all its files.
@@ -309,7 +313,8 @@ fn by_place(
     let present = sightings.at(root, path).map(|number| (number, &sightings.all[&number]));
     let mut earlier =
         present.into_iter().chain(sightings.named(path).filter(was_here).filter(|(_, it)| it.last().left != NEVER));
-    let may_be = |known: &Sighting| known.is_prior() || !world.predates_run(root, path, file);
+    let may_be =
+        |known: &Sighting| known.is_prior() || known.stat.inode.is_none() || !world.predates_run(root, path, file);
     if let Some((number, _)) = earlier
         .find(|(_, it)| (it.stat.print == *print && it.is_on_disk() || it.stat.print.is_near(print)) && may_be(it))
     {
@@ -318,7 +323,9 @@ fn by_place(
     let (number, known) = present?;
     let is_tracked =
         |name: &String| world.head(root).and_then(|head| world.blob_at(Scene::Disk(root), head, name)).is_some();
-    let is_another = |name: &String| known.names().all(|own| own != name) && is_tracked(name);
+    let is_another = |name: &String| {
+        known.names().all(|own| own != name) && (is_tracked(name) || sightings.version(name, print.blob).is_some())
+    };
     let was_saved = changes.has_witnessed(path) && !carried.former_names(path).iter().any(is_another);
     (was_saved && may_be(known) && sightings.version(path, print.blob).is_none()).then_some(number)
 }
