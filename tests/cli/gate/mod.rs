@@ -1,6 +1,8 @@
 mod api;
 mod commands;
 mod configuration;
+mod identity;
+mod jujutsu;
 mod moments;
 mod neighbours;
 mod outcomes;

@@ -4,4 +4,6 @@ mod clients;
 mod commands;
 mod events;
 mod kills;
+mod repository;
 mod store;
+mod upgrade;

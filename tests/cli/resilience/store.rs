@@ -51,8 +51,8 @@ fn a_newer_store_is_refused_by_name_and_left_alone() {
     set_format(99);
     sandbox
         .cli(&["serve", "--listen", "127.0.0.1:0"])
-        .expect(1, &["store format 99", "reads format 1", "upgrade donegate"]);
-    set_format(1);
+        .expect(1, &["store format 99", "reads format 2", "upgrade donegate"]);
+    set_format(2);
     sandbox.start();
     assert_eq!(sandbox.claim()["scopeAccretion"]["consecutiveHolds"], 2);
 }
