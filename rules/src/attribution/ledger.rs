@@ -241,6 +241,14 @@ impl Ledger {
         number
     }
 
+    /// A work tree has gone, with all its files.
+    pub fn lose_files_in(&mut self, root: &RootId) {
+        for file in Vec::from_iter(self.sightings.places.get(root).into_iter().flat_map(|it| it.values().copied())) {
+            self.record(Fact::Gone { file, witnessed: false });
+        }
+        self.derive();
+    }
+
     /// Drops a young file with all its facts.
     pub(super) fn forget(&mut self, file: Number) {
         self.sightings.forget(file);

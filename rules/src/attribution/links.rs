@@ -188,7 +188,8 @@ impl Sightings {
     fn by_content_alone(&self, earlier: &Sighting, new: &Sighting) -> Option<How> {
         let stay = earlier.last();
         if earlier.is_prior() && !stay.witnessed && stay.left == new.stays[0].came && stay.root == new.last().root {
-            Some(How::Renamed)
+            // A checkout may have taken a committed one away.
+            Some(if self.is_loose(earlier) { How::Renamed } else { How::Lookalike })
         } else if self.is_loose(earlier) {
             // What was never committed cannot be in two places.
             (new.is_version() || !earlier.is_on_disk()).then_some(How::Renamed)

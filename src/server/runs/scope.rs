@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use donegate_rules::attribution::TreeChanges;
 use donegate_rules::classes::{Links, is_a_tools, may_hold_work};
 use donegate_rules::error::Result;
 use donegate_rules::verdict::{ClassGlobs, Classes, Territory};
@@ -36,9 +37,9 @@ impl Scope {
         self.classes.within(path, &self.links, |_| true).is_some()
     }
 
-    /// Reads the links again if one may be among the `touched` paths. Returns whether they have changed.
-    pub fn follow_links(&mut self, touched: &BTreeSet<String>) -> bool {
-        if !touched.iter().any(|path| self.classes.is_spelt_out(path)) {
+    /// Reads the links again if one may be among the changes. Returns whether they have changed.
+    pub fn follow_links(&mut self, changes: &TreeChanges) -> bool {
+        if !changes.follows_a_gap && !changes.touched.iter().any(|path| self.classes.is_spelt_out(path)) {
             return false;
         }
         let (links, _) = read_links(&self.classes, &self.territory.home.work_tree);

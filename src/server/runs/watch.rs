@@ -86,7 +86,10 @@ impl Watch {
     /// Brings every ledger up to date with every write that has finished.
     pub fn refresh(&mut self, runs: &Runs, asker: Asker, joining: Option<&mut Scope>) -> Option<Observation> {
         let began = Instant::now();
-        self.open_watcher(runs).ok()?;
+        if self.open_watcher(runs).is_err() {
+            self.see_lost_homes();
+            return None;
+        }
         let scopes = self.trackers.values().filter(|it| it.is_watching()).map(|tracker| &tracker.scope).collect();
         let seen = self.watcher.as_mut().ok()?.observe(&mut Interests::new(scopes, joining));
         self.enter(runs, &seen, &runs.territories(), asker);
@@ -102,7 +105,7 @@ impl Watch {
         let mut linked = BTreeSet::new();
         for Tracker { scope, .. } in self.trackers.values_mut() {
             let home = seen.trees.iter().find(|changes| changes.root == scope.territory.home.id);
-            linked.extend(home.filter(|changes| scope.follow_links(&changes.touched)).map(|changes| &changes.root));
+            linked.extend(home.filter(|changes| scope.follow_links(changes)).map(|changes| &changes.root));
         }
         let watcher = self.watcher.as_mut().ok().filter(|_| !linked.is_empty());
         watcher.map(|watcher| watcher.rescan(Rescan::KeepingWatches, |root| linked.contains(&root.id))).is_some()
@@ -185,6 +188,17 @@ impl Watch {
                     *tracker = stored;
                 }
                 Err(error) => tracing::error!(run = id, "{error}"),
+            }
+        }
+        self.see_lost_homes();
+    }
+
+    /// That a work tree has gone is known without reading its repository.
+    fn see_lost_homes(&mut self) {
+        for Tracker { record, scope, .. } in self.trackers.values_mut() {
+            if scope.territory.home.work_tree.try_exists().is_ok_and(|exists| !exists) {
+                record.ledger.lose_files_in(&scope.territory.home.id);
+                record.store(&mut self.batch);
             }
         }
     }

@@ -164,7 +164,13 @@ impl Scanner {
         let mut unknown = Vec::new();
         for (path, file) in &found {
             match file.as_ref().map(|file| (by_inode(ledger, &file.stat), file)) {
-                Some((Some(known), file)) => see_again(ledger, known, place(root, path, world), file),
+                Some((Some(known), file)) => {
+                    let at = place(root, path, world);
+                    if was_moved_over(ledger, known, &at, &found) {
+                        move_file(ledger, known, at.clone());
+                    }
+                    see_again(ledger, known, at, file);
+                }
                 _ => unknown.push((path, file)),
             }
         }
@@ -218,6 +224,18 @@ fn see_again(ledger: &mut Ledger, number: Number, at: Place, file: &File) {
         displace(ledger, number, &at);
         ledger.record(Fact::Seen { file: number, at, stat: file.stat.clone() });
     }
+}
+
+/// Whether a file has taken the place of another, unseen, and that one is nowhere among those `found`.
+fn was_moved_over(ledger: &Ledger, file: Number, at: &Place, found: &BTreeMap<String, Option<File>>) -> bool {
+    let Some(other) = ledger.sightings.at(&at.root, &at.path).filter(|other| *other != file) else { return false };
+    let (moved, print) = (&ledger.sightings.all[&file], &ledger.sightings.all[&other].stat.print);
+    let mut elsewhere = found.iter().filter(|(path, _)| **path != at.path).filter_map(|(_, file)| file.as_ref());
+    // Only the temporary file of an edit has the other's name and more.
+    moved.judged.is_some()
+        && moved.is_on_disk()
+        && moved.last().path.starts_with(&at.path)
+        && !elsewhere.any(|it| it.stat.print.resembles(print))
 }
 
 fn place(root: &RootId, path: &str, world: &impl World) -> Place {
