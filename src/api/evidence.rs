@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Claim, Topic};
+use crate::system::environment::Environment;
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -13,6 +14,8 @@ pub struct CeremonyRequest {
     pub spec_path: String,
     /// A topic or a run id. By default, the one live run that has this artifact.
     pub topic_id: Option<Topic>,
+    /// The one that the run was registered with, in case the server has restarted since. Any other is ignored.
+    pub environment: Option<Environment>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -30,7 +30,7 @@ impl Args {
         let client = Client::new()?;
         let run = self.target.find(&client)?;
         let (_, spec_path) = target::locate(&client, &run, &self.path)?;
-        let request = CeremonyRequest { spec_path, topic_id: Some(Topic(run.run_id)) };
+        let request = CeremonyRequest { spec_path, topic_id: Some(Topic(run.run_id)), environment: None };
         let result: CeremonyResult =
             ui::progress("Checking it", || client.post_across_restart("/spec/conformance-check", &request))?;
         self.format.print(&result, |result| {

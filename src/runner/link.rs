@@ -20,7 +20,7 @@ use crate::api::{
     Registration, RunDetail, RunEnded, TaskRunEnd, Topic,
 };
 use crate::client::{Client, across_restart, segment};
-use crate::system::environment::enclosing_run;
+use crate::system::environment::{Environment, enclosing_run};
 use crate::system::home::Home;
 use crate::system::job::Cancel;
 use crate::system::plan_folder::Folder;
@@ -159,8 +159,9 @@ impl Link {
     }
 
     /// Holds the ceremony for one artifact, and says why it did not pass.
-    pub fn refusal_of_ceremony(&self, run: &str, path: &str) -> Result<Option<String>> {
-        let request = CeremonyRequest { spec_path: path.to_owned(), topic_id: Some(Topic(run.to_owned())) };
+    pub fn refusal_of_ceremony(&self, run: &str, path: &str, environment: &Environment) -> Result<Option<String>> {
+        let (topic_id, environment) = (Some(Topic(run.to_owned())), Some(environment.clone()));
+        let request = CeremonyRequest { spec_path: path.to_owned(), topic_id, environment };
         let CeremonyResult { passed, reason } = self.post("/spec/conformance-check".into(), request)?;
         Ok((!passed).then_some(reason))
     }

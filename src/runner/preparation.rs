@@ -105,13 +105,14 @@ impl TaskRun<'_, '_> {
             declared_deliverables: later.iter().filter(may_be_an_artifact).take(MOST_LISTED).cloned().collect(),
             condition: text,
             work_dir: self.worktree.work_dir(),
-            environment: Some(environment),
+            environment: Some(environment.clone()),
             ceremony_checks,
             handed_on: inherited.flat_map(|inheritance| inheritance.paths.clone()).collect(),
             prior_work: Some(PriorWork { follows: self.task.follows.clone(), kept }),
             ..Registration::default()
         };
         self.run = Some(self.runner.link.begin_run(&self.task.id, registration)?);
+        self.environment = environment;
         Ok(())
     }
 

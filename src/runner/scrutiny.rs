@@ -88,7 +88,7 @@ impl TaskRun<'_, '_> {
         for artifact in due {
             self.heed_cancel()?;
             self.tell(News::Step(&format!("ceremony for {}", artifact.path)));
-            let refusal = self.runner.link.refusal_of_ceremony(self.run_id(), &artifact.path);
+            let refusal = self.runner.link.refusal_of_ceremony(self.run_id(), &artifact.path, &self.environment);
             // The ceremony has run the gates again.
             self.note_artifacts(false)?;
             self.worktree.sweep(commit)?;

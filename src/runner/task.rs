@@ -16,6 +16,7 @@ use jiff::SignedDuration;
 use super::git::{KeptWork, Staged, Worktree};
 use super::logs::Logs;
 use super::{News, Runner};
+use crate::system::environment::Environment;
 
 /// Why a step did not get through.
 pub enum Setback {
@@ -93,6 +94,8 @@ pub struct TaskRun<'a, 'r> {
     pub worktree: &'a mut Worktree<'r>,
     /// The id of its gated run.
     pub run: Option<String>,
+    /// What that run was registered with.
+    pub environment: Environment,
     pub work: Work,
     pub logs: Logs,
     ladder: Ladder<'a>,
@@ -109,6 +112,7 @@ impl<'a, 'r> TaskRun<'a, 'r> {
             task,
             worktree,
             run: None,
+            environment: Environment::new(),
             work: Work::default(),
             logs: Logs::new(runner.logs().join(name)),
             ladder: Ladder::new(&runner.orders.settings),

@@ -197,6 +197,10 @@ impl Ledger {
         self.sightings.named(path).next().is_some() || self.sightings.stock.values().any(|it| it.contains_key(path))
     }
 
+    pub fn has_seen_in_a_class(&self, path: &str) -> bool {
+        self.sightings.named(path).flat_map(|(_, it)| &it.stays).any(|stay| stay.path == path && stay.class.is_some())
+    }
+
     /// Whether a file was at this path when the run began.
     pub fn was_at_start(&self, path: &str) -> bool {
         self.sightings.stock.values().any(|stock| stock.get(path).is_some_and(|it| it.at_start))

@@ -87,14 +87,14 @@ fn turn(new: &Sighting, link: &Link) -> (u8, Look, How, Reverse<u8>) {
     let has_name = || new.links.iter().any(|it| matches!(it.how, How::Rewritten(_)));
     let (round, rank) = match link.how {
         How::Same | How::SavedOver => (0, link.how),
-        How::Edited | How::Renamed => (1, link.how),
+        How::Edited | How::Renamed | How::Succeeded => (1, link.how),
         How::Lookalike => (2, link.how),
         _ if has_lookalike() => (3, link.how),
         How::Guessed if has_name() => (3, link.how),
         How::Guessed | How::Rewritten(_) | How::Redrafted => (1, How::Guessed),
     };
     // A version that evidence only mentions is older than the look that mentions it.
-    let is_older = new.is_prior() || (new.is_version() && new.commits.is_empty());
+    let is_older = new.is_prior() || new.is_mentioned();
     (round, if is_older { 0 } else { new.stays[0].came }, rank, Reverse(link.likeness))
 }
 
@@ -130,8 +130,9 @@ fn weigh(sightings: &Sightings, new: &Sighting, link: Link, own: &Lineage, earli
         How::Rewritten(departure) => departure == Departure::Unseen || link.likeness > ALIKE,
         How::Redrafted => can_be_redrafted(&sightings.all[&link.to], earlier, new).then_some(false)?,
         How::Guessed => false,
-        How::Lookalike => {
-            (own.latest()?.stat.print.likeness(&earlier.latest()?.stat.print) >= STILL_NEAR).then_some(false)?
+        How::Succeeded | How::Lookalike => {
+            let likeness = own.latest()?.stat.print.likeness(&earlier.latest()?.stat.print);
+            (likeness >= STILL_NEAR).then_some(link.how == How::Succeeded)?
         }
     };
     Some(is_certain && !was_beside)

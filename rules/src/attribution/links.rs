@@ -28,6 +28,9 @@ pub(super) enum How {
     Edited,
     /// A near copy of a file that has just left.
     Renamed,
+    /// A near copy of a committed file that left unseen. A checkout may have taken that one away, and both be copies of
+    /// a template, so it lasts only while they are alike.
+    Succeeded,
     /// It has the name of a file in HEAD, or of one that has just left, and little of its content.
     Rewritten(Departure),
     /// It has the name of a file that has been gone for longer.
@@ -149,9 +152,9 @@ impl Sightings {
             |(_, it): &(Number, &Sighting)| !it.commits.is_empty() && it.stat.print.resembles(&theirs.stat.print);
         let edited = self.named(&theirs.last().path).filter(is_known).find(is_edited).map(|it| (it.0, How::Edited));
         let near: Vec<_> = self.near(&theirs.stat.print).into_iter().map(|it| (it, &self.all[&it])).collect();
-        let is_copy = near.iter().any(|(_, it)| it.is_on_disk() && it.last().root == *root);
+        let is_copy = near.iter().any(|(other, it)| *other != file && it.is_on_disk() && it.last().root == *root);
         let renamed = near.into_iter().find(is_known).filter(|_| !is_copy).map(|it| (it.0, How::Renamed));
-        if let Some((to, how)) = edited.or(renamed).filter(|_| theirs.commits.is_empty()) {
+        if let Some((to, how)) = edited.or(renamed).filter(|_| theirs.commits.is_empty() || theirs.is_mentioned()) {
             self.link(version, Link::certain(to, how));
         }
     }
@@ -188,8 +191,7 @@ impl Sightings {
     fn by_content_alone(&self, earlier: &Sighting, new: &Sighting) -> Option<How> {
         let stay = earlier.last();
         if earlier.is_prior() && !stay.witnessed && stay.left == new.stays[0].came && stay.root == new.last().root {
-            // A checkout may have taken a committed one away.
-            Some(if self.is_loose(earlier) { How::Renamed } else { How::Lookalike })
+            Some(if self.is_loose(earlier) || !new.after_a_gap { How::Renamed } else { How::Succeeded })
         } else if self.is_loose(earlier) {
             // What was never committed cannot be in two places.
             (new.is_version() || !earlier.is_on_disk()).then_some(How::Renamed)

@@ -82,6 +82,11 @@ impl Sighting {
         self.claim.as_ref().is_some_and(|claim| claim.rank == 0)
     }
 
+    /// Whether it is a version of others that evidence has pointed to. The run may have committed it again since.
+    pub fn is_mentioned(&self) -> bool {
+        self.is_version() && self.claim.as_ref().is_some_and(|it| it.owner == Owner::Others && it.origin.is_none())
+    }
+
     pub fn stay_at(&self, look: Look) -> Option<&Stay> {
         self.stays.iter().rev().find(|stay| stay.came <= look).filter(|stay| stay.root.is_some() && look < stay.left)
     }

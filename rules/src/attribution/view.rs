@@ -159,7 +159,7 @@ fn reason(how: How) -> &'static str {
     match how {
         How::Same => "it has the same path and content",
         How::SavedOver => "it was saved over that file",
-        How::Edited | How::Renamed => "it is a near copy, and took that file's place",
+        How::Edited | How::Renamed | How::Succeeded => "it is a near copy, and took that file's place",
         How::Rewritten(_) | How::Redrafted => "it was written at that file's name",
         How::Guessed => "the two are alike, and the server did not see what happened",
         How::Lookalike => "the two are nearly the same",

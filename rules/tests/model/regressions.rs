@@ -81,5 +81,10 @@ regressions! {
         repo move notes/memo-2.txt docs/specs/memo-3.md; repo save docs/specs/memo-3.md; claim",
     older_spec_edited_on_main_and_moved_and_replaced_in_a_worktree_at_the_older_commit: "
         repo save docs/specs/old.md; repo git worktree add ../wt -b side main; repo commit; repo register; pause
-        wt move docs/specs/old.md docs/incidents/a.md; wt write docs/specs/old.md; wt save docs/incidents/a.md; claim",
+        wt move docs/specs/old.md docs/incidents/a.md; wt write docs/specs/old.md; wt save docs/incidents/a.md; claim
+        colleague git push origin +HEAD:refs/heads/r; wt git pull --rebase --autostash origin r
+        repo git rebase --autostash origin/r; claim",
+    new_draft_at_the_name_that_a_reverted_rename_gave_up: "
+        repo write docs/incidents/a.md; repo commit; repo move docs/incidents/a.md docs/incidents/b.md; repo commit
+        repo commit --allow-empty; repo register; repo git revert HEAD~; repo write docs/incidents/b.md; claim",
 }

@@ -40,6 +40,7 @@ impl Evidence {
         };
         let mut found = Vec::new();
         for id in ids {
+            request.environment.iter().try_for_each(|it| self.runs.take_environment_again(&id, it))?;
             let meant = self.runs.with_run(&id, Look::Current, |open| Ok(meaning_of(open, &request.spec_path)))?;
             match meant {
                 Some((path, is_known)) if is_known || request.topic_id.is_some() => found.push((id, path)),

@@ -1,11 +1,14 @@
 //! A run's environment is never stored. While the command that registered the run lives, a new server
 //! gets it back from there, so that checks after a restart or an upgrade run as they did before.
 
+use std::sync::Arc;
+
+use donegate_rules::error::Result;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use super::RunTable;
+use super::{RunTable, Runs};
 use crate::system::environment::Environment;
 
 pub(super) const REGISTRANT: RunTable<Registrant> = RunTable::new("registrant");
@@ -38,6 +41,19 @@ impl Registrant {
         environment.retain(|name, _| self.names.contains(name));
         environment.extend(self.added.clone());
         (digest(&environment) == self.digest).then_some(environment)
+    }
+}
+
+impl Runs {
+    /// A command may have registered variables that its process does not have, and can send them again.
+    pub fn take_environment_again(&self, id: &str, environment: &Environment) -> Result<()> {
+        let is_registered = REGISTRANT.get(&self.store, id, "")?.is_some_and(|it| it.digest == digest(environment));
+        if let Some(project) = self.registry.project_of(id).filter(|_| is_registered)
+            && let Some(tracker) = project.watch.lock().trackers.get_mut(id)
+        {
+            tracker.environment.get_or_insert_with(|| Arc::new(environment.clone()));
+        }
+        Ok(())
     }
 }
 

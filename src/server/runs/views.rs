@@ -135,7 +135,7 @@ impl OpenRun<'_> {
         let on_disk = names::on_disk(&self.run.territory.home.work_tree, path).symlink_metadata().is_ok();
         if let Some((now, ..)) = renamed {
             format!("It was renamed, and is now {now}.")
-        } else if !self.ledger.has_seen(path) && classes.is_ok_and(|classes| classes.of(path).is_none()) {
+        } else if !self.ledger.has_seen_in_a_class(path) && classes.is_ok_and(|classes| classes.of(path).is_none()) {
             "It is in no deliverable class, or in a place that never holds.".into()
         } else if self.scope.is_some_and(|scope| scope.ignore.covers_file(path)) {
             "The ignore rules covered it when the run was registered.".into()
