@@ -36,7 +36,7 @@ impl Story {
 
     fn settle(&mut self, key: String, unbuilt: Option<&[&str]>) {
         let Some(unbuilt) = unbuilt else {
-            let evidence = "``` <b>\n# red".into();
+            let evidence = "the gate failed\n``` <b>\n# red".into();
             return self.record(Event::Quarantined { key, fail_class: FailClass::Infra, evidence, branch: None });
         };
         let landing = Landing { unbuilt: unbuilt.iter().map(ToString::to_string).collect(), ..Landing::default() };
