@@ -133,6 +133,21 @@ fn only_a_merge_with_code_into_a_standing_branch_clears() {
 }
 
 #[test]
+fn a_stacked_pull_request_lands_where_its_stack_does_and_a_null_voids_no_page() {
+    let github = GitHub::start();
+    let sandbox = github.run("github.com", "", &[("GH_TOKEN", "token")]);
+    let stacked = |number, base: &str| {
+        let mut pull = with(merged(number), "/base/ref", json!("the-one-below"));
+        pull["stack"] = json!({"size": 2, "position": 2, "base": {"ref": base, "sha": "c".repeat(40)}});
+        pull
+    };
+    github.state().pulls = vec![stacked(1, "made-by-the-run")];
+    held(&sandbox, &[SPEC]);
+    github.state().pulls = std::iter::repeat_n(Value::Null, 101).chain([stacked(2, "main"), Value::Null]).collect();
+    met(&sandbox);
+}
+
+#[test]
 fn reads_every_page_since_registration_and_no_older_one() {
     let github = GitHub::start();
     let sandbox = github.run("github.com", "", &[("GH_TOKEN", "token")]);

@@ -32,8 +32,14 @@ pub struct PullRequest {
     pub html_url: String,
     merged_at: Option<Timestamp>,
     updated_at: Timestamp,
-    pub base: Branch,
+    base: Branch,
     pub head: Branch,
+    stack: Option<Stack>,
+}
+
+#[derive(Deserialize)]
+struct Stack {
+    base: Branch,
 }
 
 #[derive(Deserialize)]
@@ -51,8 +57,13 @@ struct Repository {
 }
 
 impl PullRequest {
+    /// The branch that it is merged into. In one of GitHub's stacks, `base` is only the pull request below.
+    pub fn target(&self) -> &String {
+        &self.stack.as_ref().map_or(&self.base, |stack| &stack.base).name
+    }
+
     pub fn targets_default_branch(&self) -> bool {
-        self.base.repo.as_ref().is_some_and(|repository| repository.default_branch == self.base.name)
+        self.base.repo.as_ref().is_some_and(|repository| repository.default_branch == *self.target())
     }
 }
 
@@ -157,9 +168,10 @@ impl<'a> Api<'a> {
         for page in 1.. {
             let reply = self.get(&format!("{}/{query}{size}&page={page}", self.repository_url()))?;
             let has_next = header(&reply, "link").is_some_and(|links| links.contains(r#"rel="next""#));
-            let batch: Vec<T> = json(reply)?;
-            let goes_on = has_next && batch.last().is_some_and(&wanted);
-            items.extend(batch);
+            // Forgejo sends `null` for an entry that it cannot load.
+            let batch: Vec<Option<T>> = json(reply)?;
+            let goes_on = has_next && !batch.is_empty() && batch.iter().flatten().next_back().is_none_or(&wanted);
+            items.extend(batch.into_iter().flatten());
             if !goes_on {
                 break;
             }

@@ -36,7 +36,7 @@ impl Forges {
         let api = Api::new(visit, &forge, &self.pauses);
         let mut pulls = api.merged_since(visit.inquiry.remotes.taken)?;
         // Merging into a branch that the run made for itself lands nothing.
-        pulls.retain(|pull| pull.targets_default_branch() || visit.remote.branches.contains(&pull.base.name));
+        pulls.retain(|pull| pull.targets_default_branch() || visit.remote.branches.contains(pull.target()));
         // In a busy repository the time may not suffice for all, so the likeliest go first.
         let local =
             visit.git.args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).text().unwrap_or_default();
