@@ -14,7 +14,7 @@ pub fn pages(table: &mut Table) {
     let mut sandbox = Sandbox::with_repo();
     sandbox.start();
     for topic in (0..PAST_RUNS).map(|number| format!("past-{number}")) {
-        sandbox.register(json!({"topicId": topic}));
+        sandbox.register(json!({"topicId": topic, "condition": topic}));
         sandbox.end(&topic);
     }
     sandbox.register(json!({}));
