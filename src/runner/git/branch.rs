@@ -115,7 +115,7 @@ impl<'a> Branch<'a> {
                 Err(TryLockError::Error(error)) => return Err(error).context(self.lock.display()),
             }
         }
-        Err(Error::failed("the wait for the branch was cancelled"))
+        Err(Error::failed("it was stopped"))
     }
 
     /// Finds the commit to go on from: the tip, or the user's HEAD if there is no branch yet. A branch that

@@ -13,7 +13,7 @@ git config --global user.email agent@example.com
 git init --quiet --template= --initial-branch main repo
 cd repo
 draft docs/specs/old.md
-commit
+commit change
 draft docs/specs/uncommitted.md
 
 serve() {
