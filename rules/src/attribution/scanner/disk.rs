@@ -339,6 +339,10 @@ fn by_place(
         return Some(number);
     }
     let (number, known) = present?;
+    // A young file that is replaced is forgotten, and with it that it came just as another left.
+    if changes.follows_a_gap && sightings.young.contains(&number) && known.stat.print.resembles(print) {
+        return Some(number);
+    }
     let is_tracked =
         |name: &String| world.head(root).and_then(|head| world.blob_at(Scene::Disk(root), head, name)).is_some();
     let is_another = |name: &String| {
