@@ -1,6 +1,7 @@
 //! A plan, once read.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -14,6 +15,7 @@ use super::journal::Listed;
 pub struct Plan {
     /// In the order of the file.
     pub tasks: Vec<Task>,
+    pub headings: Vec<Heading>,
     /// Positions in `tasks`, each after all that it needs.
     pub order: Vec<usize>,
     pub gates: Vec<String>,
@@ -25,6 +27,16 @@ pub struct Plan {
     pub substance: String,
 }
 
+/// A numbered task that only heads its sub-tasks, and so is not run.
+#[derive(Clone, Debug)]
+pub struct Heading {
+    pub id: String,
+    pub title: String,
+    pub line: usize,
+    /// Positions in [`Plan::tasks`].
+    pub tasks: Range<usize>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Task {
     pub id: String,
@@ -33,6 +45,8 @@ pub struct Task {
     pub title: String,
     pub line: usize,
     pub text: String,
+    /// What its agent is told of the headings that it is a sub-task of.
+    pub context: String,
     /// Positions in [`Plan::tasks`].
     pub needs: Vec<usize>,
     /// Gates of this task alone.

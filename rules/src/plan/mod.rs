@@ -16,7 +16,7 @@ pub mod schedule;
 mod settings;
 pub mod usage;
 
-pub use document::{Action, Inheritance, Plan, Task, TaskKind, digest, substance};
+pub use document::{Action, Heading, Inheritance, Plan, Task, TaskKind, digest, substance};
 pub use foresight::foretell;
 pub use parse::tick;
 pub use progress::Progress;

@@ -26,6 +26,7 @@ impl Briefing<'_> {
         let Assignment { task, carried, may_wait, .. } = self.assignment;
         let mut text =
             format!("You are working on task {} of the plan {}.\n\n{}\n\n", task.id, self.plan_name, task.text);
+        text += &task.context;
         if let Some(inheritance) = &task.inheritance {
             text += "An earlier run created these, and did not build them. Build what each describes; deleting it does not help.\n";
             text += &list(&inheritance.paths);

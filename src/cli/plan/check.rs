@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use donegate_rules::error::Result;
-use donegate_rules::plan::{Plan, Task, TaskKind, foretell};
+use donegate_rules::plan::{Heading, Plan, Task, TaskKind, foretell};
 use serde_json::json;
 
 use crate::cli::Exit;
@@ -33,11 +33,25 @@ impl Args {
                 "gates": gates, "proposedGates": proposed_gates, "manualSteps": manual_steps, "inherits": inheritance,
             })
         };
-        let tasks: Vec<_> = plan.order.iter().map(|&at| describe(&plan.tasks[at])).collect();
+        let describe_heading = |heading: &Heading| {
+            let (Heading { id, title, line, .. }, subs) = (heading, &plan.tasks[heading.tasks.clone()]);
+            let (id, title, ticked) = (id.clone(), title.clone(), subs.iter().all(|task| task.ticked));
+            let needs = heading.tasks.clone().collect();
+            let mut entry = describe(&Task { id, title, line: *line, ticked, needs, ..Task::default() });
+            entry["kind"] = "heading".into();
+            entry
+        };
+        let tasks = in_order(&plan, describe_heading, describe);
         let whole = json!({"tasks": tasks, "gates": plan.gates, "notes": plan.notes, "warnings": warnings});
         self.format.print(&whole, |_| render(&plan, &warnings))?;
         Ok(Exit::Done)
     }
+}
+
+/// Each heading stands before its first sub-task.
+fn in_order<T>(plan: &Plan, heading: impl Fn(&Heading) -> T, task: impl Fn(&Task) -> T) -> Vec<T> {
+    let above = |at: usize| plan.headings.iter().filter(move |heading| heading.tasks.start == at);
+    plan.order.iter().flat_map(|&at| above(at).map(&heading).chain([task(&plan.tasks[at])])).collect()
 }
 
 fn needs<'a>(plan: &'a Plan, task: &Task) -> Vec<&'a str> {
@@ -61,7 +75,10 @@ fn render(plan: &Plan, warnings: &[String]) -> String {
         vec![task.id.clone(), after, format!("{}{}", inline(&task.title), style(remark).green())]
     };
     let header = ["TASK", "AFTER", "TITLE"].map(|word| style(word).dim().to_string()).to_vec();
-    let rows: Vec<_> = [header].into_iter().chain(plan.order.iter().map(|&at| row(&plan.tasks[at]))).collect();
+    let heading = |Heading { id, title, .. }: &Heading| {
+        vec![id.clone(), String::new(), format!("{}{}", inline(title), style(" (done when its sub-tasks are)").green())]
+    };
+    let rows: Vec<_> = [header].into_iter().chain(in_order(plan, heading, row)).collect();
     let mut lines = vec![ui::table(&rows), String::new()];
     lines.extend(plan.gates.iter().map(|gate| format!("gate: {}", inline(gate))));
     for task in &plan.tasks {

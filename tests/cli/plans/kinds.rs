@@ -114,3 +114,18 @@ fn a_running_plan_tries_a_quarantined_task_again_with_a_note() {
     assert_eq!(runner.wait().unwrap().code(), Some(0));
     assert_eq!(project.calls("agent"), "1 3 1 2");
 }
+
+#[test]
+fn a_parent_of_sub_tasks_is_not_run_and_is_ticked_with_them() {
+    let plan =
+        "- [ ] 1. Build the data layer\n  - Create `src/store.sh`\n- [ ] 1.1 rows\n- [ ] 1.2 tables\n- [ ] 2. views\n";
+    let project = Project::with_tracked(plan);
+    let agent = format!("on 2 || grep -q 'data layer'; {WORK}");
+    project.run(&[("agent", &agent), ("fixer", "echo 'echo stored' >src/store.sh")]).expect(0, &[]);
+    assert_eq!([project.calls("agent"), project.calls("fixer")], ["1.1 1.2 2", "1.2"]);
+    assert_eq!(project.sh("git show donegate/work~2:work.md"), plan.replace("[ ] 1.1", "[x] 1.1"));
+    assert_eq!(project.sh("git show donegate/work:work.md"), plan.replace("[ ]", "[x]"));
+    project
+        .cli(&["plan", "check", "work.md"])
+        .expect(0, &["data layer (done when its sub-tasks are)", "3 tasks to run"]);
+}

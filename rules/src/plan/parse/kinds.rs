@@ -123,7 +123,12 @@ fn only_checks(title: &str, steps: &[&str]) -> bool {
         && steps.iter().all(|it| {
             intent::is_conditional(it) || has_any(it, &["this plan"]) || intent::only_reads(&words::split(it))
         });
+    // The runner has made the plan's branch already.
+    let is_on_the_branch = said.first().is_some_and(|it| it.is("create checkout"))
+        && said.len() <= 7
+        && ["feature branch", "new branch", "git branch"].iter().any(|it| title.to_lowercase().ends_with(it));
     is_all_conditional
+        || is_on_the_branch
         || (steps.is_empty() && intent::is_conditional(title))
         || (is_titled_so && (all_read || !is_work(title)) && !steps.iter().any(|step| is_work(step)))
 }

@@ -36,8 +36,6 @@ pub struct Section<'a> {
     pub lines: Range<usize>,
     /// For a task that is a list item, the heading that it stands under.
     pub heading: Option<Line<'a>>,
-    /// For a sub-task such as `10a`, what its parent says to all of them.
-    pub intro: Range<usize>,
 }
 
 impl<'a> Line<'a> {

@@ -7,6 +7,7 @@ mod kinds;
 mod lines;
 mod order;
 mod outline;
+mod parents;
 mod sections;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use self::lines::{Kind, Line, Section};
 pub use self::outline::{Mention, OpenBox, Outline, Promise};
-use super::document::{Inheritance, Plan, Task, digest, substance};
+use self::parents::Parent;
+use super::document::{Action, Heading, Inheritance, Plan, Task, TaskKind, digest, substance};
 use crate::error::{Error, Result};
 
 const LARGEST_TASK: usize = 128 << 10;
@@ -38,19 +40,23 @@ pub fn parse(text: &str) -> Result<Plan> {
     if let Some(start) = unclosed {
         refuse_hidden_tasks(&lines[start..])?;
     }
-    let mut sections = sections::find(&lines);
+    let sections = sections::find(&lines);
     check_size(&sections, &lines)?;
+    let (mut sections, parents) = parents::split(sections, &lines);
     let renamed = order::tell_apart(&mut sections, &lines)?;
     let outline = Outline::read(&text);
 
     let mut repeats = HashMap::new();
     let mut tasks: Vec<_> = sections.iter().map(|section| task(section, &lines, &outline, &mut repeats)).collect();
-    for (task, needs) in tasks.iter_mut().zip(order::needs(&sections, &lines)?) {
+    for (task, needs) in tasks.iter_mut().zip(order::needs(&sections, &parents, &lines)?) {
         (task.needs, task.needs_are_stated) = needs;
     }
     let mut owners = vec![None; lines.len()];
+    for parent in &parents {
+        hand_down(parent, &mut tasks[parent.tasks.clone()], &lines, &outline);
+        owners[parent.section.lines.clone()].fill(Some(parent.tasks.end - 1));
+    }
     for (at, section) in sections.iter().enumerate() {
-        owners[section.intro.clone()].fill(Some(at));
         owners[section.lines.clone()].fill(Some(at));
     }
     let mut gates = Vec::new();
@@ -69,6 +75,7 @@ pub fn parse(text: &str) -> Result<Plan> {
     Ok(Plan {
         order: order::sort(&tasks)?,
         tasks,
+        headings: parents.into_iter().map(heading).collect(),
         gates,
         background: lines::join(outside),
         notes,
@@ -76,43 +83,85 @@ pub fn parse(text: &str) -> Result<Plan> {
     })
 }
 
-/// The plan with the boxes of the task `key` ticked, but for its manual and optional steps. `None` where there is no
-/// such task, or nothing to tick.
+/// The plan with the boxes of the task `key` ticked, but for its manual and optional steps, and that of a parent whose
+/// sub-tasks are then all done. `None` where there is no such task, or nothing to tick.
 pub fn tick(text: &str, key: &str) -> Option<String> {
-    ticks::tick(text, parse(text).ok()?.tasks.iter().position(|task| task.key == key)?)
+    let clean = lines::clean(text);
+    let (lines, _) = lines::read(&clean);
+    let (sections, parents) = parents::split(sections::find(&lines), &lines);
+    let mut repeats = HashMap::new();
+    let position = sections.iter().position(|section| key_of(section, &lines, &mut repeats) == key)?;
+    ticks::tick(text, &lines, &ticks::due(position, &sections, &parents, &lines))
 }
 
-fn task(section: &Section<'_>, lines: &[Line<'_>], outline: &Outline, repeats: &mut HashMap<String, usize>) -> Task {
+fn title_of(section: &Section<'_>) -> String {
+    let title = section.title.replace("[P]", "").replace("[p]", "").replace("**", "");
+    title.trim_end_matches('#').split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// `repeats` counts the earlier tasks that say the same.
+fn key_of(section: &Section<'_>, lines: &[Line<'_>], repeats: &mut HashMap<String, usize>) -> String {
     let own = &lines[section.lines.clone()];
     let is_a_status = |line: &Line<'_>| line.text.starts_with("status:") && line.number < lines::front_matter(lines);
     let body = lines::join(own[1..].iter().filter(|line| !order::is_depends_line(line) && !is_a_status(line)));
     // "Add tests" is another task under another heading, but not under a renumbered one.
-    let heading = section.heading.map_or("", |line| line.text);
-    let unnumbered = heading.replace(|c: char| c.is_ascii_digit(), "");
-    let title = section.title.replace("[P]", "").replace("[p]", "").replace("**", "");
-    let title = title.trim_end_matches('#').split_whitespace().collect::<Vec<_>>().join(" ");
-    let content = digest(&[&unnumbered, &title, &substance(&body)]);
+    let unnumbered = section.heading.map_or("", |line| line.text).replace(|c: char| c.is_ascii_digit(), "");
+    let content = digest(&[&unnumbered, &title_of(section), &substance(&body)]);
     let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_insert(0_usize);
-    let promises = outline.promises.iter().filter(|it| section.lines.contains(&(it.line as usize - 1)));
-    let (promises, mut files) = (promises.cloned().collect::<Vec<_>>(), BTreeMap::new());
+    digest(&[&content, &repeat.to_string()])
+}
+
+fn promises_of(section: &Section<'_>, outline: &Outline) -> Vec<Promise> {
+    outline.promises.iter().filter(|it| section.lines.contains(&(it.line as usize - 1))).cloned().collect()
+}
+
+fn files_of(promises: &[Promise]) -> Vec<(String, Action)> {
+    let mut files = BTreeMap::new();
     for promise in promises.iter().filter(|it| !it.is_optional && it.is_certain) {
         let action = files.entry(promise.path.clone()).or_insert(promise.action);
         *action = promise.action.max(*action);
     }
+    files.into_iter().collect()
+}
+
+fn task(section: &Section<'_>, lines: &[Line<'_>], outline: &Outline, repeats: &mut HashMap<String, usize>) -> Task {
+    let (own, promises) = (&lines[section.lines.clone()], promises_of(section, outline));
     Task {
         id: section.id.clone(),
-        key: digest(&[&content, &repeat.to_string()]),
-        title: shorten(&title),
+        key: key_of(section, lines, repeats),
+        title: shorten(&title_of(section)),
         line: own[0].number,
-        text: lines::join(section.heading.iter().chain(&lines[section.intro.clone()]).chain(own)),
-        ticked: outline::is_done(own),
+        text: lines::join(section.heading.iter().chain(own)),
+        ticked: outline::is_done(own) || parents::has_only_itself_open(section, lines),
         kind: kinds::of(section, lines, &promises),
         manual_steps: kinds::manual_steps(own).map(|line| shorten(&line.text.replace("**", ""))).collect(),
         proposed_gates: kinds::proposed_gates(own),
-        files: files.into_iter().collect(),
+        files: files_of(&promises),
         inheritance: own.iter().find_map(inheritance),
         ..Task::default()
     }
+}
+
+/// Each sub-task is shown its parent. The last one answers for whatever only the parent asks.
+fn hand_down(Parent { section, .. }: &Parent<'_>, tasks: &mut [Task], lines: &[Line<'_>], outline: &Outline) {
+    let text = lines::join(&lines[section.lines.clone()]);
+    for task in tasks.iter_mut() {
+        task.context += &format!("It is a sub-task of this:\n\n{text}\n\n");
+        if task.files.is_empty() && kinds::is_manual(section.title) {
+            task.kind = TaskKind::Manual;
+        }
+    }
+    let mut created = files_of(&promises_of(section, outline));
+    let is_named = |path: &String| tasks.iter().flat_map(|task| &task.files).any(|(named, _)| named == path);
+    created.retain(|(path, action)| *action == Action::Create && !is_named(path));
+    let Some(last) = tasks.iter_mut().rfind(|task| task.kind != TaskKind::Manual) else { return };
+    last.context += "Yours is the last sub-task of that, so also do what it asks for and is still missing.\n\n";
+    last.text.extend(created.iter().map(|(path, _)| format!("\n\n- [ ] Create `{path}`")));
+    last.files.extend(created);
+}
+
+fn heading(Parent { section, tasks }: Parent<'_>) -> Heading {
+    Heading { title: shorten(&title_of(&section)), line: section.lines.start + 1, id: section.id, tasks }
 }
 
 /// The line that `donegate plan from` writes: `Inherits: "docs/specs/a.md" from run ID`.

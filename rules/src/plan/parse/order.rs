@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::lines::{Kind, Line, Section};
-
+use super::parents::Parent;
 use crate::error::{Error, Result};
 use crate::plan::Task;
 
@@ -51,13 +51,12 @@ pub fn tell_apart(sections: &mut [Section<'_>], lines: &[Line<'_>]) -> Result<Ve
 struct Ids(HashMap<String, Range<usize>>);
 
 impl Ids {
-    fn new(sections: &[Section<'_>]) -> Self {
+    fn new(sections: &[Section<'_>], parents: &[Parent<'_>]) -> Self {
         let mut ids: HashMap<_, _> =
             sections.iter().enumerate().map(|(at, it)| (it.id.to_lowercase(), at..at + 1)).collect();
-        // `10` stands for all of `10a` to `10h`.
-        for (at, section) in sections.iter().enumerate().filter(|(_, section)| !section.intro.is_empty()) {
-            let parent = section.id.trim_end_matches(char::is_alphabetic).to_lowercase();
-            ids.entry(parent).or_insert(at..at).end = at + 1;
+        // A parent stands for all its sub-tasks.
+        for parent in parents {
+            ids.entry(parent.section.id.to_lowercase()).or_insert(parent.tasks.clone());
         }
         Self(ids)
     }
@@ -136,8 +135,8 @@ fn depends<'a>(line: &Line<'a>) -> Option<(&'a str, bool)> {
 
 /// A task follows the one before it. Neighbours marked `[P]` run side by side, and the next task follows
 /// them all. A `Depends:` line overrides both. Each list comes with whether the author stated it.
-pub fn needs(sections: &[Section<'_>], lines: &[Line<'_>]) -> Result<Vec<(Vec<usize>, bool)>> {
-    let ids = Ids::new(sections);
+pub fn needs(sections: &[Section<'_>], parents: &[Parent<'_>], lines: &[Line<'_>]) -> Result<Vec<(Vec<usize>, bool)>> {
+    let ids = Ids::new(sections, parents);
     let is_parallel = |at: usize| sections[at].title.contains("[P]") || sections[at].title.contains("[p]");
     let heading = |at: usize| sections[at].heading.map(|line| line.number);
     let (mut stage_before, mut stage) = (0..0, 0..0);
@@ -149,7 +148,18 @@ pub fn needs(sections: &[Section<'_>], lines: &[Line<'_>]) -> Result<Vec<(Vec<us
         stage.end += 1;
         let mentions = DEPENDS_IN_PROSE.captures_iter(section.title).flat_map(|found| words(&found[1]));
         let mentioned: Vec<_> = mentions.filter_map(|word| ids.named_by(&word)).collect();
-        let stated = stated(section, lines, &ids, at)?;
+        let above = || parents.iter().filter(|parent| parent.tasks.contains(&at));
+        let mut stated = stated_in(section, lines, &ids, at)?;
+        // What a parent waits for, its first sub-task does.
+        for parent in above().filter(|parent| parent.tasks.start == at) {
+            if let Some(needs) = stated_in(&parent.section, lines, &ids, at)? {
+                stated.get_or_insert_default().extend(needs);
+            }
+        }
+        // To need its own parent is to need what comes before it.
+        for need in stated.iter_mut().flatten().filter(|need| above().any(|parent| parent.tasks == **need)) {
+            *need = if need.start < at { need.start..at } else { stage_before.clone() };
+        }
         let is_stated = stated.is_some() || !mentioned.is_empty();
         let in_this_stage = mentioned.into_iter().map(|named| named.start.max(stage.start)..named.end.min(at));
         all.push((union(stated.unwrap_or_else(|| in_this_stage.chain([stage_before.clone()]).collect())), is_stated));
@@ -157,7 +167,12 @@ pub fn needs(sections: &[Section<'_>], lines: &[Line<'_>]) -> Result<Vec<(Vec<us
     Ok(all)
 }
 
-fn stated(section: &Section<'_>, lines: &[Line<'_>], ids: &Ids, position: usize) -> Result<Option<Vec<Range<usize>>>> {
+fn stated_in(
+    section: &Section<'_>,
+    lines: &[Line<'_>],
+    ids: &Ids,
+    position: usize,
+) -> Result<Option<Vec<Range<usize>>>> {
     let mut stated: Option<Vec<_>> = None;
     let own = &lines[section.lines.clone()];
     for (at, line) in own.iter().enumerate() {

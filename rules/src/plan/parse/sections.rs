@@ -20,7 +20,7 @@ static TASK_HEADING: LazyLock<Regex> =
 /// `- [ ] T001 [P] title` and `- [ ] 1.2 title`, but not `- [ ] 3 tests pass`.
 static TASK_ITEM: LazyLock<Regex> = LazyLock::new(|| {
     layout(&format!(
-        r"[*_\[]*(?:(?:task\s*)?(?<id>t-?{NUMBER}|[0-9]+[a-z]?\.{NUMBER})|(?<bare>task\s*{NUMBER}|[0-9]+\.))"
+        r"[*_\[]*(?:(?:(?:sub-?)?task\s*)?(?<id>t-?{NUMBER}|[0-9]+[a-z]?\.{NUMBER})|(?<bare>task\s*{NUMBER}|[0-9]+\.))"
     ))
 });
 /// `### 3. title`.
@@ -122,16 +122,11 @@ fn headings<'a>(lines: &[Line<'a>], layout: impl Fn(&Line<'a>) -> Option<Start<'
 /// ralphex, and our own format. `#### Task 1.1` under `### Task 1` is one of that task's steps, while `10a` and
 /// `10b` under `Task 10` are tasks.
 fn task_headings<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
-    let (mut tasks, mut parent) = (Vec::<Section<'a>>::new(), None);
+    let mut tasks = Vec::<Section<'a>>::new();
     for section in headings(lines, task_heading) {
         match tasks.last_mut().filter(|outer| outer.lines.contains(&section.lines.start)) {
             Some(outer) if section.id.strip_prefix(&outer.id).is_some_and(|it| it.eq_ignore_ascii_case("a")) => {
                 outer.lines.end = section.lines.start;
-                parent = Some((
-                    outer.id.clone(),
-                    if has_boxes(&lines[outer.lines.clone()]) { 0..0 } else { outer.lines.clone() },
-                ));
-                tasks.pop_if(|outer| !has_boxes(&lines[outer.lines.clone()]));
             }
             Some(outer) if is_step_of(&section.id, &outer.id) => continue,
             // `# Task 42: ...` above other tasks is the document's title.
@@ -139,8 +134,7 @@ fn task_headings<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
             Some(outer) => outer.lines.end = section.lines.start,
             None => {}
         }
-        let intro = parent.as_ref().filter(|(id, _)| is_step_of(&section.id, id)).map_or(0..0, |it| it.1.clone());
-        tasks.push(Section { intro, ..section });
+        tasks.push(section);
     }
     tasks
 }
@@ -169,9 +163,7 @@ fn items<'a>(lines: &[Line<'a>], layout: impl Fn(&Line<'a>) -> Option<Start<'a>>
         };
         match (open, found) {
             (Some(task), _) if continues(&lines[task.lines.start]) => task.lines.end += 1,
-            (_, Some((id, title))) => {
-                tasks.push(Section { id: id.to_owned(), title, lines: at..at + 1, heading, intro: 0..0 })
-            }
+            (_, Some((id, title))) => tasks.push(Section { id: id.to_owned(), title, lines: at..at + 1, heading }),
             _ => {}
         }
     }

@@ -57,6 +57,17 @@ fn finds_tasks_and_their_order() {
             "## Task 1\n## Task 2\n## Task 3\nDepends: 1 to 2\n## Task 4\nDepends: all prior work",
             "1< 2<1 3<1,2 4<1,2,3",
         ),
+        ("- [ ] 1. a\n  - x\n- [ ] 1.1 b\n- [ ]* 1.2 c\n- [ ] 2. d\n  Depends: 1", "1.1< 1.2<1.1 2<1.1,1.2"),
+        (
+            "- [ ] 1.0 a\n- [ ] 1.1 b\n- [ ] 1.1.1 c\n- [ ] 1.2 d\n  Depends: 1.0\n- [ ] 10. e",
+            "1.1.1< 1.2<1.1.1 10<1.2",
+        ),
+        ("## Slice 1\n- [ ] 1.0 a\n- [ ] 1.1 b", "1.0< 1.1<1.0"),
+        ("- [ ] Task 1: a\n- [ ] Task 2: b\n  Depends: none\n- [ ] Subtask 2.1: c", "1< 2.1<"),
+        ("### Task 1: a\nWhy.\n### Task 1.1: b\n### Task 2: c\n\n### Task 2a: d", "1.1< 2a<1.1"),
+        ("### Task 1: a\n- [ ] x\n### Task 1.1: b\n### Task 2: c\nDo it.\n### Task 2a: d", "1< 1.1<1 2<1.1 2a<2"),
+        ("- [ ] T001 a\n- [ ] T001a b\n- [ ] T002 c\n- [ ] T002.1 d", "T001< T001a<T001 T002.1<T001a"),
+        ("- [ ] 1. a\n  - [x] 1.1 b\n- [ ] 2. c\n  - [x] read up on it", "1!< 2<1"),
         ("## Phase A\n### Task 1: a\n## Phase B\n### Task 1: b", "1< 1+1<1"),
         ("- [ ] 1.1 a\n- [ ]\\* 1.2 b\n- [ ]* 1.2 c", "1.1< 1.2<1.1 1.2+1<1.2"),
         ("- [x] 1. a\n  - [ ]\\* 1.1 optional\n- [ ] 2. b", "1!< 2<1"),
@@ -163,6 +174,9 @@ fn tells_what_a_task_asks_for() {
         ("### Task 1: Manual QA on a phone", Manual),
         ("### Task 1: Rotate the key (manual)", Manual),
         ("<task type=\"checkpoint:human-verify\">\n<what-built>The page</what-built>\n</task>", Manual),
+        ("- [ ] 1. Manual testing\n- [ ] 1.1 On a phone", Manual),
+        ("- [ ] 0.0 Create feature branch\n  - [ ] 0.1 Create and check out `feature/x`", Verify),
+        ("### Task 1: Create the branch picker", Build),
         ("### Task 1: Manual override of the limit", Build),
         ("### Task 1: Update the manual", Build),
         ("- [ ] T001 Write failing tests in tests/test_a.py", FailingTests),
@@ -199,6 +213,17 @@ fn ticks_one_task_and_keeps_every_other_byte() {
     let todos = "---\ntodos:\n  - content: A\n    status: pending\n---\n";
     let ticked = tick(todos, &keys(todos)[0]).unwrap();
     assert_eq!((shape(&ticked), keys(&ticked)), ("1!<".to_owned(), keys(todos)));
+}
+
+#[test]
+fn a_parent_is_ticked_with_its_last_sub_task_which_answers_for_its_files() {
+    let text = "- [ ] 1. Storage\n  - Create `src/a.rs` and `src/b.rs`\n- [ ] 1.1 Create `src/a.rs`\n- [ ] 1.2 c\n- [ ] 2. d\n";
+    let (tasks, keys) = (parse(text).unwrap().tasks, keys(text));
+    assert!(tasks[0].context.contains("1. Storage") && tasks[2].context.is_empty());
+    assert_eq!(tasks[1].files, [("src/b.rs".to_owned(), Action::Create)]);
+    let half = tick(text, &keys[1]).unwrap();
+    assert_eq!(half, text.replace("[ ] 1.2", "[x] 1.2"));
+    assert_eq!(tick(&half, &keys[0]).unwrap(), text.replace("[ ] 1.", "[x] 1."));
 }
 
 #[test]
