@@ -28,7 +28,7 @@ impl<'a> Runner<'a> {
 }
 
 impl TaskRun<'_, '_> {
-    /// Holds the ceremony on the branch as it is, and journals a landing with no commit if that clears anything.
+    /// Checks them on the branch as it is, and journals a landing with no commit if that clears anything.
     fn check_inheritance(&mut self, tip: &str) -> Step {
         let inherited = self.task.inheritance.as_ref().map(|it| it.paths.clone()).unwrap_or_default();
         tip.clone_into(&mut self.work.base);

@@ -44,13 +44,13 @@ pub fn salvage<'a>(
         if !staged.changed.is_empty() {
             let has_conflicts = !worktree.unresolved().is_empty();
             let message = task.message(&format!("{messages}\n{}", said.concat()), carried.as_deref(), has_conflicts);
-            let commit = worktree.snapshot(&staged.tree, &fork, &message)?;
+            let work = worktree.snapshot(&staged.tree, &fork, message)?;
             // The turn went on from the last work that was kept, if there was any to go on from.
             let earlier = branch
                 .kept_work()?
                 .into_iter()
                 .rfind(|it| it.is_of(task) && it.may_go_on() && it.carries(carried.as_deref()));
-            let kept = branch.keep(&commit, Fate::Interrupted, task, earlier.as_ref().filter(|_| !has_conflicts))?;
+            let kept = branch.keep(work, Fate::Interrupted, task, earlier.as_ref().filter(|_| !has_conflicts))?;
             said.insert(0, format!("its work is on {}", kept.branch));
         }
         worktree.set_aside(&staged.untracked, &folder.withheld(&task.key))?;
@@ -58,7 +58,12 @@ pub fn salvage<'a>(
         let _ = branch.take_back(base, None);
         Ok((!said.is_empty()).then(|| said.join("; ")))
     };
-    let (mut left, mut notes) = (Worktree::left_in(repository, &folder.worktrees())?, Vec::new());
+    // The first release's runners had no key, and did not mark unsaved work.
+    let unmarked_base = (!folder.key_file().exists())
+        .then(|| repository.tip_of(&branch.name).or_else(|| repository.resolve("HEAD")))
+        .flatten();
+    let (mut left, mut notes) =
+        (Worktree::left_in(repository, &folder.worktrees(), unmarked_base.as_deref())?, Vec::new());
     left.iter().for_each(|(worktree, _)| branch.follow_agent_at(worktree.head_name()));
     for (worktree, unsaved) in left.iter_mut().filter_map(|(worktree, unsaved)| Some((worktree, unsaved.as_ref()?))) {
         let said = save(worktree, unsaved).unwrap_or_else(|error| {
@@ -126,8 +131,8 @@ impl TaskRun<'_, '_> {
         let earlier = self.work.kept.as_ref().map(|kept| kept.body()).unwrap_or_default();
         let carried = self.assignment.carried_work.as_deref();
         let message = task.message(&format!("{earlier}\n{body}"), carried, is_rejected || has_conflicts);
-        let commit = self.worktree.snapshot(&self.work.staged.tree, &self.work.base, &message)?;
-        self.work.kept = Some(self.runner.branch.keep(&commit, fate, &task, self.work.kept.as_ref())?);
+        let work = self.worktree.snapshot(&self.work.staged.tree, &self.work.base, message)?;
+        self.work.kept = Some(self.runner.branch.keep(work, fate, &task, self.work.kept.as_ref())?);
         Ok(())
     }
 
@@ -139,9 +144,8 @@ impl TaskRun<'_, '_> {
         let (branch, task) = (&self.runner.branch, Label::from(self.task));
         let mut kept: Vec<_> = self.work.before_conflicts.drain(..).chain(self.work.kept.take()).collect();
         for work in kept.iter_mut().filter(|_| class.is_some()) {
-            let commit =
-                if class == Some(FailClass::CheckFailed) { branch.reject(work) } else { Ok(work.commit.clone()) };
-            if let Ok(moved) = commit.and_then(|commit| branch.keep(&commit, Fate::Quarantined, &task, Some(work))) {
+            let same = if class == Some(FailClass::CheckFailed) { branch.reject(work) } else { Ok(work.snapshot()) };
+            if let Ok(moved) = same.and_then(|same| branch.keep(same, Fate::Quarantined, &task, Some(work))) {
                 *work = moved;
             }
         }

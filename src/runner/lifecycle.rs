@@ -45,6 +45,7 @@ impl<'a> Runner<'a> {
             0 => Default::default(),
             _ => keeping::salvage(repository, &open(&earlier.start.branch)?, &folder)?,
         };
+        link.introduce()?;
         let branch = open(&choose_branch(&orders, &earlier, repository, &link)?)?;
         let follows_head = branch.name == earlier.start.branch && branch.name.starts_with("donegate/");
         let tip = branch.open(follows_head, &cancel)?;
@@ -75,6 +76,7 @@ impl<'a> Runner<'a> {
         Ok(Self {
             supplies: Supplies::new(&repository.checkout, &extras.ignored, &plan, &folder),
             plan: Arc::new(plan).into(),
+            plan_text: Default::default(),
             scrubber: scrubber.into(),
             left: left.into(),
             orders,
@@ -171,7 +173,7 @@ fn choose_branch(orders: &Orders, earlier: &Progress, repository: &Repository, l
         donegate_watchers::discover(&plan.repository).is_ok_and(|it| it.common_dir == repository.common_dir)
     };
     let others: Vec<_> = link.all_plans()?.into_iter().filter(is_here).map(|plan| plan.branch).collect();
-    let is_free = |name: &String| !others.contains(name) && repository.resolve(&format!("refs/heads/{name}")).is_none();
+    let is_free = |name: &String| !others.contains(name) && repository.tip_of(name).is_none();
     Ok(branch_names(&orders.file, &orders.topic).find(is_free).unwrap_or_default())
 }
 

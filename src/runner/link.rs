@@ -42,11 +42,16 @@ pub struct Link {
 impl Link {
     pub fn open(client: Client, topic: String, checkout: PathBuf, cancel: Cancel) -> Result<Self> {
         let key = random::hex(32)?;
-        files::write_atomically(&Folder::new(&client.home, &topic).key_file(), digest(&[&key]).as_bytes(), 0o600)?;
         let link = Self { client, topic, key, checkout, cancel, progress: Mutex::default(), silence: OnceLock::new() };
         let Journal { entries } = link.get(format!("/plans/{}/journal", link.topic))?;
         entries.into_iter().for_each(|entry| link.progress().apply(entry));
         Ok(link)
+    }
+
+    /// Lets the server tell this runner's requests from others. The journal takes none before.
+    pub fn introduce(&self) -> Result<()> {
+        let file = Folder::new(&self.client.home, &self.topic).key_file();
+        files::write_atomically(&file, digest(&[&self.key]).as_bytes(), 0o600)
     }
 
     fn ask<T: Send + 'static>(&self, request: impl Fn(&Client) -> Result<T> + Send + 'static) -> Result<T> {
@@ -114,7 +119,7 @@ impl Link {
             parent_run_id: enclosing_run(),
             lease: Some(self.topic.clone()),
             confined: true,
-            // The runner runs the gates itself, and the server only for the ceremony.
+            // The runner runs the gates itself, and the server only to check an artifact.
             checks: Some(Vec::new()),
             ..registration
         });
@@ -158,8 +163,8 @@ impl Link {
         Ok(Vec::from_iter(ways).join("\n"))
     }
 
-    /// Holds the ceremony for one artifact, and says why it did not pass.
-    pub fn refusal_of_ceremony(&self, run: &str, path: &str, environment: &Environment) -> Result<Option<String>> {
+    /// Has the server check one artifact, and says why it did not pass.
+    pub fn refusal_to_clear(&self, run: &str, path: &str, environment: &Environment) -> Result<Option<String>> {
         let (topic_id, environment) = (Some(Topic(run.to_owned())), Some(environment.clone()));
         let request = CeremonyRequest { spec_path: path.to_owned(), topic_id, environment };
         let CeremonyResult { passed, reason } = self.post("/spec/conformance-check".into(), request)?;

@@ -83,6 +83,8 @@ pub struct Runner<'a> {
     pub orders: Orders,
     /// As its file last read.
     plan: Mutex<Arc<Plan>>,
+    /// What that file said when it was last read.
+    plan_text: Mutex<String>,
     start: Start,
     folder: Folder,
     repository: &'a Repository,

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use donegate_rules::error::{Error, Result};
+use donegate_rules::plan::Plan;
 use donegate_rules::plan::journal::Event;
 use donegate_rules::plan::parse::parse;
-use donegate_rules::plan::{Plan, substance};
 
 use super::Runner;
 use crate::system::files;
@@ -55,7 +55,7 @@ impl Runner<'_> {
         let plan = self.plan();
         // The file is gone when the user switches to a branch that lacks it, which is no edit.
         let Ok(text) = read_text(&self.orders.file) else { return Ok(None) };
-        if substance(&text) == plan.substance && plan.listed().iter().all(|task| !task.manual || task.ticked) {
+        if text == *self.plan_text.lock() {
             return Ok(None);
         }
         let mut edited = match parse(&text) {
@@ -70,6 +70,7 @@ impl Runner<'_> {
             self.link.record(Event::Revised { tasks: edited.listed() })?;
             *self.plan.lock() = Arc::new(edited);
         }
+        *self.plan_text.lock() = text;
         Ok(None)
     }
 }

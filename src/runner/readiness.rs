@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use donegate_rules::error::{Error, Result};
 use donegate_rules::plan::ladder::{Cause, Failure};
-use donegate_rules::plan::readiness::{is_to_come, missing_program};
+use donegate_rules::plan::readiness::{is_to_come, missing_program, unexecutable_script};
 use donegate_rules::plan::report::State;
 use donegate_rules::plan::schedule::Assignment;
 use walkdir::WalkDir;
@@ -27,7 +27,7 @@ impl<'a> Runner<'a> {
         self.refuse_gates_of_the_checkout()?;
         let assignment = Assignment::from(chore("first gates"));
         let mut trial = TaskRun::new(self, &assignment, worktree);
-        if trial.gates().is_empty() {
+        if trial.gates().is_empty() && self.orders.setup.is_none() {
             return Ok(());
         }
         trial.tell(News::Began);
@@ -73,9 +73,8 @@ impl<'a> Runner<'a> {
 impl TaskRun<'_, '_> {
     fn mend_or_refuse(&mut self) -> Result<()> {
         let tip = self.runner.branch.tip()?;
-        // A setup that fails is for each task's ladder, and costs no call of an agent there.
-        if let Err(setback) = self.prepare(&tip) {
-            return setback.into_failure().map(drop);
+        if let Err(setback) = self.persist(|this| this.prepare(&tip)) {
+            return Err(self.refusal_to_prepare(&setback.into_failure()?));
         }
         let Some(red) = self.pass_gates(&tip).err().map(Setback::into_failure).transpose()? else { return Ok(()) };
 
@@ -116,6 +115,18 @@ impl TaskRun<'_, '_> {
         }
         self.remark(&format!("before any work, {}", red.summary));
         Ok(())
+    }
+
+    fn refusal_to_prepare(&self, Failure { summary, output, .. }: &Failure) -> Error {
+        let last = output.lines().rfind(|line| !line.trim().is_empty());
+        let last = last.map(|line| format!(" ({:.200})", line.trim())).unwrap_or_default();
+        let remedy = match self.runner.orders.setup {
+            Some(_) => {
+                format!("make --setup work in a fresh checkout; its output is in {}", self.logs.folder.display())
+            }
+            None => "see that `git worktree add` works in this repository".into(),
+        };
+        Error::bad_input(format!("a worktree cannot be prepared: {summary}{last}")).hint(remedy)
     }
 
     fn failure_with(&mut self, tip: &str, ignored: &[PathBuf]) -> Result<Option<Failure>> {
@@ -159,6 +170,13 @@ impl TaskRun<'_, '_> {
         .hint(example))
     }
 
+    /// Whether neither a task nor the repair may mend a script that a gate could not start.
+    fn stays_as_it_is(&self, script: &str, red: &Failure) -> bool {
+        red.cause == Cause::Environment
+            && self.runner.orders.settings.repair.is_none()
+            && self.plan.tasks.iter().all(|task| task.ticked || !task.text.contains(script))
+    }
+
     /// Why no task could get the gates to run.
     fn refusal_for(&self, red: &Failure) -> Option<Error> {
         let (runner, work_dir) = (self.runner, self.worktree.work_dir());
@@ -171,6 +189,9 @@ impl TaskRun<'_, '_> {
             (_, Some(path)) => (format!("{} is not committed", path.display()), "commit it, or copy it with --setup"),
             (Some(program), _) if !program.contains('/') && !is_to_come(&self.plan, program) => {
                 (format!("there is no `{program}`"), "install it, or give the command that does as --setup")
+            }
+            _ if let Some(script) = unexecutable_script(&red.output).filter(|it| self.stays_as_it_is(it, red)) => {
+                (format!("{script} is not executable"), "run `chmod +x` on it, and commit that")
             }
             _ if lacks_node_modules(&self.worktree.path, &work_dir) && red.output.contains("Cannot find ") => (
                 "the project's packages are not installed".into(),

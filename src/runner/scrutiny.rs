@@ -1,4 +1,4 @@
-//! What the server makes of a task whose gates pass: its items, the judge, and the ceremony for what it created.
+//! What the server makes of a task whose gates pass: its items, the judge, and what it created.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -22,14 +22,14 @@ impl TaskRun<'_, '_> {
     /// Returns what the journal is to say of `commit` if it lands.
     pub fn scrutinise(&mut self, commit: &str) -> Step<Landing> {
         let mut run = self.note_artifacts(false)?;
-        self.vouch_for(&run)?;
+        self.ensure_seen(&run)?;
         // No file of a gate's meets an item.
         self.worktree.sweep(commit)?;
         if self.work.is_substantial || !self.assignment.carried.is_empty() {
             self.hold_to_account(&run)?;
         }
         if run.artifacts.iter().any(|artifact| artifact.state.holds()) {
-            run = self.hold_ceremony(commit, &run)?;
+            run = self.check_artifacts(commit, &run)?;
         }
         let holding = run.artifacts.iter().filter(|artifact| artifact.state.holds() && run.summary.gate_enabled);
         let (byproducts, unbuilt): (Vec<_>, Vec<_>) = holding.partition(|artifact| self.is_a_byproduct(artifact));
@@ -80,28 +80,28 @@ impl TaskRun<'_, '_> {
         Err(Setback::Failed(Failure::new(cause, summary, &output)))
     }
 
-    /// Holds the ceremony for what the task created unasked, and returns the run as that leaves it.
-    fn hold_ceremony(&mut self, commit: &str, run: &RunDetail) -> Step<RunDetail> {
+    /// Has the server check what the task created unasked, and returns the run as that leaves it.
+    fn check_artifacts(&mut self, commit: &str, run: &RunDetail) -> Step<RunDetail> {
         let is_due =
             |artifact: &&ArtifactView| artifact.state.holds() && !artifact.deleted && !self.is_a_byproduct(artifact);
         let due: Vec<_> = run.artifacts.iter().filter(is_due).collect();
         for artifact in due {
             self.heed_cancel()?;
-            self.tell(News::Step(&format!("ceremony for {}", artifact.path)));
-            let refusal = self.runner.link.refusal_of_ceremony(self.run_id(), &artifact.path, &self.environment);
-            // The ceremony has run the gates again.
+            self.tell(News::Step(&format!("checking {}", artifact.path)));
+            let refusal = self.runner.link.refusal_to_clear(self.run_id(), &artifact.path, &self.environment);
+            // The server has run the gates again.
             self.note_artifacts(false)?;
             self.worktree.sweep(commit)?;
             if let Some(reason) = refusal? {
                 if self.is_a_hiccup(&reason) {
-                    let summary = format!("the ceremony for {} could not be held", artifact.path);
+                    let summary = format!("{} could not be checked", artifact.path);
                     return Err(Setback::Failed(Failure::new(Cause::Environment, summary, &reason)));
                 }
                 self.remark(&format!("{} stays unbuilt: {reason}", artifact.path));
             }
         }
         let run = self.note_artifacts(false)?;
-        self.vouch_for(&run).map(|()| run)
+        self.ensure_seen(&run).map(|()| run)
     }
 
     /// Has the server look at the worktree. Artifacts that are new since it last did were made `by_an_agent`, or not.
@@ -129,7 +129,7 @@ impl TaskRun<'_, '_> {
     }
 
     /// Nothing lands unless the server has seen all that the task made.
-    fn vouch_for(&self, run: &RunDetail) -> Step {
+    fn ensure_seen(&self, run: &RunDetail) -> Step {
         match (&run.summary.end_reason, &run.blind_spot) {
             (None, None) => Ok(()),
             (None, Some(cause)) => {

@@ -247,6 +247,6 @@ impl<'a, 'r> TaskRun<'a, 'r> {
     }
 
     pub fn heed_cancel(&self) -> Step {
-        if self.runner.cancel.is_cancelled() { Err(Setback::Halted(Error::failed("it was stopped"))) } else { Ok(()) }
+        self.runner.cancel.heed().map_err(Setback::Halted)
     }
 }

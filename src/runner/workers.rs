@@ -93,9 +93,7 @@ impl<'a> Runner<'a> {
             }
         });
         idle.extend(idle.is_empty().then(|| self.new_worktree(&made)));
-        outcome.and_then(
-            |problem| if self.cancel.is_cancelled() { Err(Error::failed("it was stopped")) } else { Ok(problem) },
-        )
+        outcome.and_then(|problem| self.cancel.heed().map(|()| problem))
     }
 
     /// Takes in what others have done meanwhile: to the plan's file, to its branch, and on the dashboard.

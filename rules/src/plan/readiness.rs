@@ -27,6 +27,14 @@ pub fn missing_program(output: &str) -> Option<&str> {
     ["a", "b", "c", "d"].into_iter().find_map(|name| found.name(name)).map(|name| name.as_str())
 }
 
+/// The script that a gate could not start, for want of the right to execute it.
+pub fn unexecutable_script(output: &str) -> Option<&str> {
+    static DENIED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?mR)^[^ ]*sh: (?:(?:line )?[0-9]+: )?(?:\./)?([A-Za-z0-9_./+-]+): Permission denied$").unwrap()
+    });
+    Some(DENIED.captures(output)?.get(1)?.as_str())
+}
+
 /// Whether a task that is still to do may bring the program: it speaks of it as something to add.
 pub fn is_to_come(plan: &Plan, program: &str) -> bool {
     static ADDS: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,7 +45,8 @@ pub fn is_to_come(plan: &Plan, program: &str) -> bool {
         line.split(|c: char| !(c.is_alphanumeric() || "_-".contains(c))).any(|word| word.eq_ignore_ascii_case(program))
     };
     let open = plan.tasks.iter().filter(|task| !task.ticked);
-    open.flat_map(|task| task.text.lines()).any(|line| names_it(line) && ADDS.is_match(line))
+    open.flat_map(|task| task.text.lines().chain(task.context.lines()))
+        .any(|line| names_it(line) && ADDS.is_match(line))
 }
 
 #[cfg(test)]

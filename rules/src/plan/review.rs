@@ -77,11 +77,13 @@ pub fn findings_in(answer: &str) -> Option<Vec<Finding>> {
     static NONE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?im-u)^[*# ]*(no (findings|issues|problems)\b|lgtm\b|looks good\b|none\.?$)").unwrap()
     });
+    static RESERVATION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)\b(but|except|however|apart from|other than|although)\b").unwrap());
     let json_at = |(at, _)| serde_json::Deserializer::from_str(&answer[at..]).into_iter::<Value>().next()?.ok();
     let json = answer.rmatch_indices('{').filter_map(json_at).find_map(|json| json["findings"].as_array().cloned());
     let mut findings: Vec<_> = match json {
         Some(list) => list.iter().map(from_json).collect(),
-        None if NONE.is_match(answer) => Vec::new(),
+        None if answer.lines().any(|line| NONE.is_match(line) && !RESERVATION.is_match(line)) => Vec::new(),
         None => Some(Vec::from_iter(ITEM.captures_iter(answer).map(|item| finding(&item[1]))))
             .filter(|it| !it.is_empty())?,
     };
@@ -116,6 +118,7 @@ mod tests {
             (r#"{"findings": []}"#, Some("")),
             ("- read a.rs\n**No findings.**", Some("")),
             ("Two things:\r\n1. a\r\n- [ ] b\r\n", Some("a b")),
+            ("Looks good, but:\n- a", Some("a")),
             ("Done.", None),
             ("", None),
         ] {

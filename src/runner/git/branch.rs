@@ -45,11 +45,11 @@ impl<'a> Branch<'a> {
     }
 
     pub fn exists(&self) -> bool {
-        self.repository.resolve(&self.reference()).is_some()
+        self.repository.tip_of(&self.name).is_some()
     }
 
     fn actual_tip(&self) -> Result<String> {
-        self.repository.resolve(&self.reference()).ok_or_else(|| Error::failed(format!("{} was deleted", self.name)))
+        self.repository.tip_of(&self.name).ok_or_else(|| Error::failed(format!("{} was deleted", self.name)))
     }
 
     /// Where the branch is, or would be had no agent moved it past the gates.
@@ -108,14 +108,14 @@ impl<'a> Branch<'a> {
 
     pub fn take_turn(&self, cancel: &Cancel) -> Result<Turn> {
         let file = File::create(&self.lock).context(self.lock.display())?;
-        while !cancel.is_cancelled() {
+        loop {
+            cancel.heed()?;
             match file.try_lock() {
                 Ok(()) => return Ok(Turn(file)),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
                 Err(TryLockError::Error(error)) => return Err(error).context(self.lock.display()),
             }
         }
-        Err(Error::failed("it was stopped"))
     }
 
     /// Finds the commit to go on from: the tip, or the user's HEAD if there is no branch yet. A branch that
@@ -166,11 +166,7 @@ impl<'a> Branch<'a> {
 
     /// Lands a child of the known tip, `parent`. It is on disk when this returns.
     pub fn land(&self, commit: &str, parent: &str, turn: &Turn) -> Result<()> {
-        // Git leaves loose objects unsynced, and an agent's own git calls may have written some of these.
-        let new = ["rev-list", "--objects", "--no-object-names", &format!("{commit}^!")];
-        for object in self.repository.git.args(new).text()?.lines() {
-            self.sync(&format!("objects/{}/{}", &object[..2], &object[2..]))?;
-        }
+        self.sync_objects(commit)?;
         self.set(commit, parent, turn)?;
         commit.clone_into(&mut self.known.lock());
         self.sync(self.reference().rsplit_once('/').map_or("refs", |(folder, _)| folder))
@@ -187,6 +183,12 @@ impl<'a> Branch<'a> {
         // Git shares the turn, so that if we are killed now, the next runner waits to see what it did.
         let moved = git.holding(turn.0.try_clone().context(self.lock.display())?).bytes();
         moved.map(drop).context(format_args!("cannot move {}", self.name))
+    }
+
+    /// Git leaves loose objects unsynced, and an agent's own git calls may have written some of those that `commit` adds.
+    pub(super) fn sync_objects(&self, commit: &str) -> Result<()> {
+        let new = self.repository.git.args(["rev-list", "--objects", "--no-object-names", &format!("{commit}^!")]);
+        new.text()?.lines().try_for_each(|object| self.sync(&format!("objects/{}/{}", &object[..2], &object[2..])))
     }
 
     /// What is missing here is packed, or in another ref format, and git syncs those itself.

@@ -64,6 +64,12 @@ impl Label {
     }
 }
 
+/// A commit of work that has not landed.
+pub struct Snapshot {
+    pub commit: String,
+    pub message: String,
+}
+
 #[derive(Clone)]
 pub struct KeptWork {
     pub branch: String,
@@ -72,6 +78,10 @@ pub struct KeptWork {
 }
 
 impl KeptWork {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { commit: self.commit.clone(), message: self.message.clone() }
+    }
+
     pub fn is_of(&self, task: &Label) -> bool {
         // Before there was a trailer, the subject was all.
         let is_its_subject = |fate| self.message.trim_end() == format!("Task {} ({fate}): {}", task.id, task.title);
@@ -110,27 +120,33 @@ impl Branch<'_> {
         Ok(list.split('\0').filter_map(read).collect())
     }
 
-    /// Puts `commit` on a branch. `earlier` is the work that it takes the place of, whose branch goes.
-    pub fn keep(&self, commit: &str, fate: Fate, task: &Label, earlier: Option<&KeptWork>) -> Result<KeptWork> {
+    /// Puts work on a branch, durably. `earlier` is the work that it takes the place of, whose branch goes.
+    pub fn keep(&self, work: Snapshot, fate: Fate, task: &Label, earlier: Option<&KeptWork>) -> Result<KeptWork> {
+        let Snapshot { commit, message } = work;
+        self.sync_objects(&commit)?;
+        let put = |branch: &str, from: &str| {
+            let update = ["-c", "core.fsync=reference", "update-ref", &format!("refs/heads/{branch}"), &commit, from];
+            self.repository.git.args(update).bytes().map(|_| branch.to_owned())
+        };
         let first = format!("{}.{fate}/{}", self.name, task.id);
-        let mut names = std::iter::once(first.clone()).chain((2..).map(|count| format!("{first}-{count}")));
         let earlier = earlier.filter(|earlier| self.is_as_left(earlier));
-        let replaced = earlier.filter(|earlier| earlier.branch.starts_with(&first));
-        let free = || names.find(|name| self.repository.resolve(&format!("refs/heads/{name}")).is_none());
-        let branch = replaced.map(|it| it.branch.clone()).or_else(free).unwrap_or_default();
-        let from = replaced.map_or("", |it| &it.commit);
-        let update = ["-c", "core.fsync=reference", "update-ref", &format!("refs/heads/{branch}"), commit, from];
-        self.repository.git.args(update).bytes()?;
-        earlier.filter(|_| replaced.is_none()).inspect(|earlier| self.delete(earlier));
-        let message = self.repository.git.args(["log", "-1", "--format=%B", commit, "--"]).text()?;
-        Ok(KeptWork { branch, commit: commit.to_owned(), message })
+        if let Some(replaced) = earlier.filter(|earlier| earlier.branch.starts_with(&first)) {
+            return Ok(KeptWork { branch: put(&replaced.branch, &replaced.commit)?, commit, message });
+        }
+        let branch = put(&first, "").or_else(|_| {
+            let mut names = std::iter::once(first.clone()).chain((2..).map(|count| format!("{first}-{count}")));
+            put(&names.find(|name| self.repository.tip_of(name).is_none()).unwrap_or_default(), "")
+        })?;
+        earlier.inspect(|earlier| self.delete(earlier));
+        Ok(KeptWork { branch, commit, message })
     }
 
     /// The same work, as a commit that no later try goes on from.
-    pub fn reject(&self, work: &KeptWork) -> Result<String> {
+    pub fn reject(&self, work: &KeptWork) -> Result<Snapshot> {
         let (parent, tree) = (format!("{}^", work.commit), format!("{}^{{tree}}", work.commit));
         let message = format!("{}\n{REJECTED}", work.message.replace(REJECTED, "").trim_end());
-        self.repository.git.args(["commit-tree", "--no-gpg-sign", "-p", &parent, &tree]).fed([message]).text()
+        let commit_tree = self.repository.git.args(["commit-tree", "--no-gpg-sign", "-p", &parent, &tree]);
+        Ok(Snapshot { commit: commit_tree.fed([&message]).text()?, message })
     }
 
     /// Removes the branches of tasks that have landed. What did not land of them moves to `refs/donegate/`.
@@ -162,7 +178,7 @@ impl Branch<'_> {
     /// A branch that the user has checked out, or has added to, is theirs.
     fn is_as_left(&self, work: &KeptWork) -> bool {
         let reference = format!("refs/heads/{}", work.branch);
-        self.repository.resolve(&reference).as_ref() == Some(&work.commit)
+        self.repository.tip_of(&work.branch).as_ref() == Some(&work.commit)
             && self.repository.is_in_use(&reference).is_ok_and(|is_in_use| !is_in_use)
     }
 

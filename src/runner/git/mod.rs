@@ -8,12 +8,13 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 pub use branch::{Branch, Turn};
 use donegate_rules::error::{Error, Result};
 use donegate_rules::plan::journal::Diffstat;
 use donegate_rules::secret::is_secret_file;
-pub use kept::{Fate, KeptWork, Label};
+pub use kept::{Fate, KeptWork, Label, Snapshot};
 use parking_lot::Mutex;
 pub use worktree::{Staged, Unsaved, Worktree, is_cache, is_junk, is_secret};
 
@@ -30,6 +31,7 @@ pub struct Repository {
     hooks: PathBuf,
     /// Git also takes hooks from its configuration.
     configures_hooks: bool,
+    signs_commits: OnceLock<bool>,
     /// Git fails on listing a worktree that is half made or half removed.
     worktree_list: Mutex<()>,
     git: Git,
@@ -60,6 +62,7 @@ impl Repository {
             git_dir: ask(&["--git-dir"])?,
             hooks: ask(&["--git-path", "hooks"])?,
             configures_hooks: Git::as_user(folder).args(["config", "--get-regexp", r"^hook\."]).bytes().is_ok(),
+            signs_commits: OnceLock::new(),
             worktree_list: Mutex::default(),
             git: quiet_git(&checkout),
             checkout,
@@ -74,7 +77,13 @@ impl Repository {
     }
 
     pub fn signs_commits(&self) -> bool {
-        self.git.args(["config", "--type=bool", "commit.gpgSign"]).text().is_ok_and(|value| value == "true")
+        let ask = || self.git.args(["config", "--type=bool", "commit.gpgSign"]).text();
+        *self.signs_commits.get_or_init(|| ask().is_ok_and(|value| value == "true"))
+    }
+
+    pub fn tip_of(&self, branch: &str) -> Option<String> {
+        let reference = format!("refs/heads/{branch}");
+        commit_in(&self.common_dir.join(&reference)).or_else(|| self.resolve(&reference))
     }
 
     /// The commit that a name stands for, if any.
@@ -154,6 +163,12 @@ impl Repository {
         });
         Ok(is_rebasing || !self.git.args(["for-each-ref", "--format=%(worktreepath)", reference]).text()?.is_empty())
     }
+}
+
+/// The commit in a reference's own file, which spares a process. Git must be asked about one that is packed or symbolic.
+fn commit_in(file: &Path) -> Option<String> {
+    let text = std::fs::read_to_string(file).ok().filter(|_| !file.is_symlink())?;
+    donegate_watchers::Id::parse(text.trim_end().as_bytes()).map(|_| text.trim_end().to_owned())
 }
 
 /// Git that runs no hook and starts nothing in the background.

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use donegate_rules::error::{Error, Result};
 use donegate_rules::failure::{Ending, Excerpt};
 use rustix::process::Signal;
 
@@ -34,6 +35,11 @@ impl Cancel {
 
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::SeqCst)
+    }
+
+    /// Fails once it is cancelled.
+    pub fn heed(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Error::failed("it was stopped")) } else { Ok(()) }
     }
 }
 

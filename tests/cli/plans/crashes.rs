@@ -192,3 +192,20 @@ fn a_second_runner_is_refused_and_names_the_first() {
     project.sh("touch ../go");
     assert_eq!(first.wait().unwrap().code(), Some(0));
 }
+
+#[test]
+fn a_plan_that_is_stopped_while_it_waits_for_its_branch_says_so() {
+    let project = Project::new(ONE);
+    project.run(&[("agent", "true")]).expect(1, &[]);
+    let lock = std::path::PathBuf::from(project.sh(r#"realpath "$DONEGATE_HOME"/plans/*.lock"#).trim());
+    let held = fs::File::open(&lock).unwrap();
+    held.lock().unwrap();
+    let runner = project.runner(&[("agent", WORK)]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    eventually("the runner to wait", || {
+        let mut open = fs::read_dir(format!("/proc/{}/fd", runner.id())).ok()?.flatten();
+        open.any(|file| file.path().read_link().is_ok_and(|path| path == lock)).then_some(())
+    });
+    kill_process(Pid::from_child(&runner), Signal::TERM).unwrap();
+    Ran::from(runner.wait_with_output().unwrap()).expect(1, &["it was stopped"]);
+    assert_eq!(project.calls("agent"), "1");
+}

@@ -120,3 +120,14 @@ fn a_path_with_a_newline_works_and_one_that_is_not_utf8_is_named() {
     project.sh(&format!("git clone -q . ../$'two\\nlines'; cd ../two*; {run}; git cat-file -e donegate/work:a"));
     project.try_sh(&format!("git clone -q . ../$'x\\xff'; cd ../x*; {run}")).expect(2, &["not UTF-8"]);
 }
+
+#[test]
+fn what_a_killed_runner_of_the_first_release_left_is_kept() {
+    let project = Project::new(ONE);
+    let mut runner = project.spawn(&[("agent", "touch a; commit; touch b .env ~/busy; sleep 600")]);
+    runner.kill().and_then(|()| runner.wait()).unwrap();
+    project.sh(r#"rm "$DONEGATE_HOME"/plans/*/{runner,worktrees/*.unsaved}"#);
+    project.run(&[("agent", WORK)]).expect(0, &["its work is on donegate/work.interrupted/donegate-1"]);
+    assert_eq!(project.sh("git diff --name-only main donegate/work.interrupted/donegate-1"), "a\nb\n");
+    assert_eq!(project.landed_files(), "task1.txt");
+}

@@ -53,6 +53,7 @@ fn gates_that_cannot_run_are_refused_with_the_remedy_and_red_ones_are_not() {
         ("touch .env other; echo -e '.env\\nother' >>.gitignore; commit", "test -e .env", 2, r"DONEGATE_CHECKOUT/.env"),
         ("mkdir build; touch build/lib", "test -e build/lib", 2, "the command that makes build"),
         ("echo true >check.sh; chmod +x check.sh", "./check.sh", 2, "check.sh is not committed"),
+        ("echo true >check.sh; commit", "./check.sh", 2, "check.sh is not executable"),
         ("touch _version.py; echo _version.py >>.gitignore; commit", "test -e _version.py", 0, "gets a copy"),
         ("touch .env; echo .env >>.gitignore; commit", "! mkdir ~/flaky", 0, "1 landed"),
         ("", "test -e task1.txt", 0, "before any work"),
@@ -67,6 +68,15 @@ fn gates_that_cannot_run_are_refused_with_the_remedy_and_red_ones_are_not() {
     let project = Project::new(ONE);
     let gate = format!("cd {} && true", project.repo.display());
     project.run_with(&[("agent", WORK)], &["--gate", &gate]).expect(2, &["would test your checkout"]);
+}
+
+#[test]
+fn a_setup_that_never_works_is_refused_and_one_that_fails_once_is_not() {
+    let project = Project::new(APART);
+    let run = |setup| project.run_with(&[("agent", WORK)], &["--setup", setup]);
+    run("echo no lock file; exit 1").expect(2, &["no lock file", "make --setup work"]);
+    assert_eq!([project.calls("agent"), project.outcome()], ["", "interrupted: 1 pending, 2 pending"]);
+    run("! mkdir ~/flaky").expect(0, &["gate-red-env"]);
 }
 
 #[test]

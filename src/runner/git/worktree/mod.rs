@@ -23,7 +23,7 @@ use self::brought::Brought;
 pub use self::staging::{Staged, is_secret};
 pub use self::unsaved::Unsaved;
 pub use self::untracked::{is_cache, is_junk};
-use super::{Repository, quiet_git};
+use super::{Repository, Snapshot, commit_in, quiet_git};
 use crate::system::dependencies::{OUTSIDE, place};
 use crate::system::files::decode;
 use crate::system::git::Git;
@@ -127,8 +127,7 @@ impl<'a> Worktree<'a> {
         let add = ["-c", "core.logAllRefUpdates=true", "worktree", "add", "--force", "--detach", "--no-checkout"];
         self.repository.git.args(add).args([self.path.as_os_str(), commit.as_ref()]).bytes()?;
         drop(stable);
-        let answer = quiet_git(&self.path).args(["rev-parse", "--absolute-git-dir"]).bytes()?;
-        self.git_dir = OsStr::from_bytes(answer.strip_suffix(b"\n").unwrap_or(&answer)).into();
+        self.find_git_dir()?;
         // git-crypt looks for its keys in each worktree's own git folder.
         let keys = self.repository.git_dir.join("git-crypt");
         if keys.is_dir() {
@@ -137,14 +136,23 @@ impl<'a> Worktree<'a> {
         Ok(())
     }
 
+    fn find_git_dir(&mut self) -> Result<()> {
+        let answer = quiet_git(&self.path).args(["rev-parse", "--absolute-git-dir"]).bytes()?;
+        self.git_dir = OsStr::from_bytes(answer.strip_suffix(b"\n").unwrap_or(&answer)).into();
+        Ok(())
+    }
+
     pub fn head(&self) -> Result<String> {
-        self.git().args(["rev-parse", "HEAD"]).text()
+        commit_in(&self.git_dir.join("HEAD")).map_or_else(|| self.git().args(["rev-parse", "HEAD"]).text(), Ok)
+    }
+
+    fn is_detached_at(&self, commit: &str) -> bool {
+        commit_in(&self.git_dir.join("HEAD")).is_some_and(|head| head == commit)
     }
 
     /// Whether HEAD is detached at `commit`, and the index and the tracked files are that commit's.
     fn is_at(&self, commit: &str) -> bool {
-        fs::read_to_string(self.git_dir.join("HEAD")).is_ok_and(|head| head.trim() == commit)
-            && self.git().args(["diff-index", "--quiet", commit, "--"]).bytes().is_ok()
+        self.is_detached_at(commit) && self.git().args(["diff-index", "--quiet", commit, "--"]).bytes().is_ok()
     }
 
     /// The messages of the commits since `base`.
@@ -156,6 +164,9 @@ impl<'a> Worktree<'a> {
 
     /// Turns whatever was committed since `base` back into staged changes.
     pub fn uncommit(&self, base: &str) -> Result<()> {
+        if self.is_detached_at(base) {
+            return Ok(());
+        }
         self.move_head(base, &format!("reset: moving to {base}"))
     }
 
@@ -185,11 +196,11 @@ impl<'a> Worktree<'a> {
 
     /// A commit of `tree` that no hook or signer can refuse. HEAD stays at `base`, but its log says that the commit was
     /// made here, and so the server takes it for the task's own.
-    pub fn snapshot(&self, tree: &str, base: &str, message: &str) -> Result<String> {
-        let commit_tree = ["-c", "core.fsync=loose-object", "commit-tree", "--no-gpg-sign", "-p", base, tree];
-        let commit = self.git().args(commit_tree).fed([message]).text()?;
+    pub fn snapshot(&self, tree: &str, base: &str, message: String) -> Result<Snapshot> {
+        let commit_tree = ["commit-tree", "--no-gpg-sign", "-p", base, tree];
+        let commit = self.git().args(commit_tree).fed([&message]).text()?;
         self.move_head(&commit, "commit: work that has not landed")?;
-        self.uncommit(base).map(|()| commit)
+        self.uncommit(base).map(|()| Snapshot { commit, message })
     }
 
     /// Commits the index where no hook is to run. Unlike `git commit`, it does not read the whole worktree again.

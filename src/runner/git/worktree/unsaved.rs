@@ -53,23 +53,37 @@ impl<'a> Worktree<'a> {
         let _ = fs::remove_file(self.marker());
     }
 
-    /// The worktrees that a dead runner left in `folder`, each with what is unsaved in it.
-    pub fn left_in(repository: &'a Repository, folder: &Path) -> Result<Vec<(Self, Option<Unsaved>)>> {
+    /// The worktrees that a dead runner left in `folder`, each with what is unsaved in it. With an `unmarked_base`,
+    /// one with no marker is taken to have work on top of that commit.
+    pub fn left_in(
+        repository: &'a Repository,
+        folder: &Path,
+        unmarked_base: Option<&str>,
+    ) -> Result<Vec<(Self, Option<Unsaved>)>> {
         let entries = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder)).context(folder.display())?;
         let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path().with_extension("")).collect();
         paths.sort_unstable();
         paths.dedup();
         let open = |path| {
             let mut worktree = Self::new(repository, path);
+            if let Some(base) =
+                unmarked_base.filter(|_| !worktree.has_unsaved_work() && worktree.path.join(".git").is_file())
+                && worktree.find_git_dir().is_ok()
+            {
+                // What its setup brought is not known, so no task is to go on from it.
+                let id = worktree.path.file_name().unwrap_or_default().display().to_string();
+                let task = Label { key: id.clone(), id, title: "what a killed runner left".into() };
+                worktree.mark_unsaved(task, None, base)?;
+            }
             let unsaved = fs::read(worktree.marker()).ok().and_then(|it| serde_json::from_slice::<Unsaved>(&it).ok());
             if let Some(Unsaved { git_dir, brought, conflicts, .. }) = &unsaved {
                 (worktree.git_dir, worktree.brought) = (git_dir.into(), brought.clone());
                 // No stamp is equal to this one, so only their markers count.
                 worktree.conflicts = conflicts.iter().map(|path| (path.into(), Some(Default::default()))).collect();
             }
-            (worktree, unsaved)
+            Ok((worktree, unsaved))
         };
-        Ok(paths.into_iter().map(open).collect())
+        paths.into_iter().map(open).collect()
     }
 
     /// An agent may leave a git command unfinished, or delete the worktree, or the file that ties it to the repository.
