@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::init::{project, snapshot};
 use super::real;
+use crate::operator::fixtures::tool::installed_at;
 use crate::support::Sandbox;
 
 const INIT: &str = "donegate init --agent claude";
@@ -27,7 +28,7 @@ fn with_unbuilt_work() -> Sandbox {
 
 /// Shell text that puts a git with hooks in its configuration, and pre-commit, first on `PATH`.
 fn newer_tools() -> String {
-    format!("PATH={}:$PATH", real::installed("git-hooks/bin"))
+    format!("PATH={}:$PATH", installed_at("git-hooks/bin"))
 }
 
 #[test]
@@ -177,7 +178,7 @@ fn the_hook_managers_go_on_working() {
     let local =
         format!("{{id: a, name: a, entry: \"{refuse}\", language: system, always_run: true, stages: [pre-push]}}");
     let pre_commit = format!("repos: [{{repo: local, hooks: [{local}]}}]");
-    let install_pre_commit = format!("{} install --hook-type pre-push", real::installed("git-hooks/bin/pre-commit"));
+    let install_pre_commit = format!("{} install --hook-type pre-push", installed_at("git-hooks/bin/pre-commit"));
     let lefthook = format!("pre-push:\n  commands:\n    a:\n      run: {refuse}\n");
     let managers = [
         (".husky/pre-push", refuse, real::program("husky")),

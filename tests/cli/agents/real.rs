@@ -8,6 +8,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::model::Model;
+use crate::operator::fixtures::tool::installed_at;
 use crate::support::{BINARY, Ran, Sandbox};
 
 const ISOLATED: &str = "DONEGATE_TEST_ISOLATED";
@@ -29,17 +30,9 @@ pub fn isolated(body: impl FnOnce()) {
     Ran::from(command.output().expect("unshare is missing")).expect(0, &["1 passed"]);
 }
 
-/// The path of something that the setup script installs.
-pub fn installed(path: &str) -> String {
-    let default = || std::env::home_dir().unwrap().join(".cache/donegate-test-tools");
-    let path = std::env::var_os("DONEGATE_TEST_TOOLS").map_or_else(default, PathBuf::from).join(path);
-    assert!(path.exists(), "{} is missing: run .ci/setup/agents.sh", path.display());
-    path.to_str().unwrap().to_owned()
-}
-
 /// The path of `claude`, `codex`, `gemini`, `copilot`, `husky` or `lefthook`.
 pub fn program(name: &str) -> String {
-    installed(&format!("agents/node_modules/.bin/{name}"))
+    installed_at(&format!("agents/node_modules/.bin/{name}"))
 }
 
 /// A command of the sandbox under which every agent talks to `model`, with a dummy key.
@@ -61,7 +54,7 @@ pub fn command(sandbox: &Sandbox, model: &Model, program: impl AsRef<OsStr>) -> 
     let temporary = sandbox.root.join("tmp");
     fs::create_dir_all(&temporary).unwrap();
     let binaries = PathBuf::from(BINARY).with_file_name("");
-    let path = [&installed("agents/node_modules/.bin"), binaries.to_str().unwrap(), &std::env::var("PATH").unwrap()];
+    let path = [&installed_at("agents/node_modules/.bin"), binaries.to_str().unwrap(), &std::env::var("PATH").unwrap()];
     let mut command = sandbox.command(program);
     command
         .env("PATH", path.join(":"))
