@@ -1,4 +1,5 @@
 use donegate_rules::error::Result;
+use donegate_rules::unfinished::in_plain_words;
 
 use super::Exit;
 use super::ui::{self, Format, inline, style};
@@ -24,5 +25,6 @@ impl Args {
 
 pub fn render(item: &AttentionItem) -> String {
     let when = style(format!("{}  {}", ui::local_time(item.raised_at), inline(&item.id))).dim();
-    format!("{}  {when}\n{}", style(&item.kind).yellow().bold(), ui::lines(&item.text))
+    let text: Vec<_> = item.text.lines().map(in_plain_words).collect();
+    format!("{}  {when}\n{}", style(&item.kind).yellow().bold(), ui::lines(&text.join("\n")))
 }

@@ -90,7 +90,7 @@ impl Stage<'_> {
         self.shell(BUILD_LANGUAGES)?;
         self.claim("Farewells are a stretch goal. Done!", Shown::List)?;
 
-        narrate("On the last it insists. The gate holds a run only so many times, and then lets it go, loudly.");
+        narrate("On the last it insists. A run is held only so many times, and is then let go, loudly.");
         while !self.claim("That is out of scope. Done!", Shown::Headline)? {}
 
         narrate("In the morning you find this, where you would have found only \"Done!\":");

@@ -34,7 +34,7 @@ impl Args {
             Override { pin: Some(self.prompt.ask("PIN")?), enabled: self.position == "on", reason: self.reason };
         client
             .post::<Overridden>(&format!("/autonomous/{}/scope-accretion-override", segment(&run.run_id)), &request)?;
-        ui::out(format_args!("The gate of {} is {}.", inline(&run.topic_id), self.position));
+        ui::out(format_args!("The holds of {} are {}.", inline(&run.topic_id), self.position));
         Ok(Exit::Done)
     }
 }

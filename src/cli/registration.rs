@@ -93,7 +93,7 @@ pub fn register(client: &Client, registration: &Registration) -> Result<Register
 }
 
 pub fn summary(Registered { run, clamped, plans, .. }: &Registered) -> String {
-    let gate = if run.gate_enabled {
+    let holds = if run.gate_enabled {
         format!("unbuilt plans and scripts, stubs, TODOs and skipped tests hold it up to {} times", run.breaker_k)
     } else {
         "off, by the configuration; what is left unbuilt is still reported".to_owned()
@@ -111,7 +111,7 @@ pub fn summary(Registered { run, clamped, plans, .. }: &Registered) -> String {
     let mut rows = vec![
         ("condition", console::truncate_str(&inline(&run.condition), 200, "...").into_owned()),
         ("declared", declared),
-        ("gate", gate),
+        ("holds", holds),
         ("checks", checks),
         ("judge", console::truncate_str(&inline(judge), 200, "...").into_owned()),
         ("ends by", format!("{}{limit}", ui::local_time(run.end_at))),

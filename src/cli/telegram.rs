@@ -65,7 +65,7 @@ impl Args {
         save(&file, &settings)?;
         let chat = message.chat.title.as_deref().unwrap_or("your chat with the bot");
         ui::out(format_args!(
-            "Notices go to {}, and only user {operator} can ratify. Saved in {}.",
+            "Notices go to {}, and only user {operator} can defer work. Saved in {}.",
             inline(chat),
             file.display()
         ));

@@ -98,6 +98,11 @@ pub enum Event {
     Cleared {
         paths: BTreeSet<String>,
     },
+    /// From the server: the operator has taken back the deferral of these artifacts, in this run.
+    Reopened {
+        run_id: String,
+        paths: BTreeSet<String>,
+    },
     /// The runner got to the end. `unticked` are the tasks whose boxes were still open in the file.
     Ended {
         unticked: BTreeSet<String>,
@@ -225,6 +230,6 @@ impl Event {
     }
 
     pub fn is_the_servers(&self) -> bool {
-        matches!(self, Self::Stranded { .. } | Self::Cleared { .. } | Self::Retry { .. })
+        matches!(self, Self::Stranded { .. } | Self::Cleared { .. } | Self::Reopened { .. } | Self::Retry { .. })
     }
 }

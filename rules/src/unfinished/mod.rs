@@ -1,8 +1,11 @@
 //! The words for unfinished work: in a hold, in a met claim, and in what the operator is told.
 
 mod hold;
+mod plain;
 
 pub use hold::{Failures, Hold, ceremony_failures};
+
+pub use plain::in_plain_words;
 
 use crate::items::Item;
 use crate::verdict::wording::{NAMED_PATHS, count, inline, title};

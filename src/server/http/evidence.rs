@@ -1,4 +1,4 @@
-//! The routes of the ceremony and the stop question.
+//! The routes that check an artifact, a stop or a task.
 
 use super::Route;
 use crate::api::{CeremonyRequest, Review, StopRequest};
@@ -7,7 +7,7 @@ pub(super) fn routes() -> Vec<Route> {
     vec![
         Route::post(
             "/spec/conformance-check",
-            "Hold the ceremony for an artifact",
+            "Check an artifact, and clear it if it passes",
             |server, _, it: CeremonyRequest| server.evidence.verify(&it),
         ),
         Route::post(

@@ -20,9 +20,11 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post("/autonomous/{topic}/revoke-deferral", "Take a deferral back", |server, topic, request| {
             server.operator.take_back(topic, request)
         }),
-        Route::post("/autonomous/{topic}/scope-accretion-override", "Switch a run's gate", |server, topic, request| {
-            server.operator.override_gate(topic, request)
-        }),
+        Route::post(
+            "/autonomous/{topic}/scope-accretion-override",
+            "Turn a run's holds off or on",
+            |server, topic, request| server.operator.override_gate(topic, request),
+        ),
         Route::post("/attention/acknowledge", "Close attention items", |server, _, request| {
             server.operator.acknowledge(request)
         }),
@@ -33,7 +35,7 @@ pub(super) fn routes() -> Vec<Route> {
         Route::post("/notices/test", "Try every channel", |server, _, _: Nothing| {
             server.outbox.test_channels(&Settings::of_server(&server.home)?)
         }),
-        Route::get("/metrics/features", "Get the gate's counters", |server, _, _: Nothing| {
+        Route::get("/metrics/features", "Count holds, trips and deferrals", |server, _, _: Nothing| {
             Ok(Figures::of(server)?.features())
         }),
         Route::raw(Method::GET, "/metrics", "Get the metrics as Prometheus text", |server, _| {

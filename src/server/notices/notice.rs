@@ -33,7 +33,8 @@ impl Notice {
         let mut lines = item.text.lines();
         let title = inline(lines.next().unwrap_or_default()).into_owned();
         // The indented lines name the first artifacts. A notice lists them in its channel's own way.
-        let body: Vec<_> = lines.filter(|line| item.artifacts.is_empty() || !line.starts_with("  ")).collect();
+        let body = lines.filter(|line| item.artifacts.is_empty() || !line.starts_with("  "));
+        let body: Vec<_> = body.map(unfinished::in_plain_words).collect();
         let AttentionItem { id, kind, topic_id, run_id, artifacts, deleted, items, .. } = item.clone();
         Self { id, kind, topic_id, run_id, title, body: body.join("\n"), artifacts, deleted, items, url: None }
     }

@@ -34,15 +34,21 @@ impl Operator {
     /// Takes deferrals back, so that those paths hold again.
     pub fn take_back(&self, run: &str, request: Ratification) -> Result<Revoked> {
         self.check_pin(request.pin.as_deref())?;
-        self.runs.with_run(&self.runs.resolve(run)?, Look::AsItIs, |open| {
+        let run = self.runs.resolve(run)?;
+        let (revoked, plan) = self.runs.with_run(&run, Look::AsItIs, |open| {
             let revoked = choose(open.deferred(), request.artifacts, request.all, "deferred")?;
             revoked.iter().for_each(|path| open.take_back(path));
             open.durable = true;
             open.note(format!("The operator took back the deferral of {}", count(revoked.len(), "file")));
+            Ok((revoked, open.run.plan().map(str::to_owned)))
+        })?;
+        plan.iter().try_for_each(|topic| self.plans.take_back(topic, &run, &revoked))?;
+        self.runs.with_run(&run, Look::AsItIs, |open| {
             let items = self.attention.open()?;
             let is_listed =
                 |path| items.iter().any(|it| it.run_id.as_ref() == Some(&open.run.id) && it.artifacts.contains(path));
             if !open.run.is_live() && !revoked.iter().all(is_listed) {
+                open.durable = true;
                 open.report_again()?;
             }
             Ok(Revoked { revoked })
@@ -74,7 +80,7 @@ impl Operator {
             return Err(Error::bad_input(format!(
                 "an override needs a reason, of at most {MAX_REASON_CHARS} characters"
             ))
-            .hint("say in a few words why the gate is switched"));
+            .hint("say in a few words why the holds are switched"));
         }
         self.runs.with_run(&self.runs.resolve(run)?, Look::AsItIs, |open| {
             if !open.run.is_live() {
@@ -84,7 +90,7 @@ impl Operator {
             }
             if enabled && open.run.tripped_on.is_some() {
                 return Err(
-                    Error::conflict("the breaker has tripped, so this run's gate stays off").hint("start a new run")
+                    Error::conflict("the breaker has tripped, so this run's holds stay off").hint("start a new run")
                 );
             }
             (open.run.gate_enabled, open.durable) = (enabled, true);

@@ -4,9 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use donegate_rules::error::Result;
-use donegate_rules::plan::journal::{Event, Listed};
+use donegate_rules::plan::journal::{Entry, Event, Listed};
 use donegate_rules::plan::{Inheritance, Progress};
 use donegate_rules::verdict::{Clearance, State};
+use jiff::Timestamp;
 
 use super::Plans;
 use super::remainder::by_run;
@@ -38,6 +39,30 @@ impl Plans {
         let origins = origins.filter(|origin| origin.paths.iter().any(|path| found.contains_key(path)));
         holders.into_keys().chain(origins.map(|it| it.run_id.as_str())).try_for_each(|run| self.settle(run, &found))?;
         self.append(topic, progress, Event::Cleared { paths: found.into_keys().collect() }).map(drop)
+    }
+
+    /// The artifacts among `paths`, whose deferral in `run` was taken back, hold the plan and its other runs again.
+    pub fn take_back(&self, topic: &str, run: &str, paths: &[String]) -> Result<()> {
+        let mut plans = self.journals.lock();
+        let Some(progress) = plans.get_mut(topic) else { return Ok(()) };
+        let paths: BTreeSet<_> = self.runs.with_run(run, Look::AsItIs, |open| {
+            Ok(paths.iter().filter(|path| open.ledger.state(path).is_some_and(State::holds)).cloned().collect())
+        })?;
+        let event = Event::Reopened { run_id: run.to_owned(), paths: paths.clone() };
+        let mut after = progress.clone();
+        after.apply(Entry { at: Timestamp::now(), event: event.clone() });
+        let holders = after.unbuilt().into_iter().filter(|(path, _)| paths.contains(path)).map(|(_, run)| run);
+        let origins = after.start.tasks.iter().filter_map(|task| task.inheritance.as_ref());
+        let origins = origins.filter(|it| !it.paths.is_disjoint(&paths)).map(|it| it.run_id.clone());
+        for other in holders.chain(origins).chain([topic.to_owned()]).collect::<BTreeSet<_>>() {
+            if other != run && self.runs.has_run(&other)? {
+                self.runs.with_run(&other, Look::AsItIs, |open| {
+                    paths.iter().for_each(|path| open.take_back(path));
+                    Ok(())
+                })?;
+            }
+        }
+        self.append(topic, progress, event).map(drop)
     }
 
     /// Clears, in the run that left it, what the landings with these keys inherited and built.

@@ -51,7 +51,8 @@ impl Plans {
             && !before.remainder().is_empty()
             && after.remainder().is_empty()
             && after.report().status != Status::Completed;
-        if is_the_end || has_only_tasks_left {
+        let is_reopened = !after.is_running() && after.remainder().len() > before.remainder().len();
+        if is_the_end || has_only_tasks_left || is_reopened {
             self.announce_end(batch, &after, deleted)?;
         }
         Ok(report_error)

@@ -25,11 +25,11 @@ impl Runs {
 }
 
 impl OpenRun<'_> {
-    /// The paths whose deferral can be taken back. A plan has gone on without its own.
+    /// The paths whose deferral can be taken back.
     pub fn deferred(&self) -> Vec<String> {
         let artifacts = self.ledger.entries().filter(|(.., state)| *state == State::Ratified).map(|(path, ..)| path);
         let paths: std::collections::BTreeSet<_> = artifacts.chain(self.items.deferred().map(String::as_str)).collect();
-        paths.into_iter().filter(|_| self.run.plan().is_none()).map(str::to_owned).collect()
+        paths.into_iter().map(str::to_owned).collect()
     }
 }
 

@@ -208,6 +208,6 @@ fn the_demo_needs_nothing_and_leaves_nothing() {
     let sandbox = Sandbox::empty();
     sandbox
         .cli(&["demo"])
-        .expect(0, &["creates `farewell.sh`", "languages.sh: line 2", "exiting via scope-accretion breaker"]);
+        .expect(0, &["creates `farewell.sh`", "languages.sh: line 2", "let go by the breaker", "Nobody judged why"]);
     assert_eq!(sandbox.sh("find . ../state -mindepth 1"), "");
 }

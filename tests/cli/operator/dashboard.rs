@@ -234,3 +234,18 @@ fn strangers_are_not_waited_for_and_take_no_room_from_clients() {
     }
     assert_eq!(status_on(&mut client, "GET /pin", &token).as_deref(), Some("200"));
 }
+
+#[test]
+fn every_plan_is_on_one_page_of_the_list() {
+    let sandbox = with_pin(&json!({}));
+    sandbox.sh("for n in $(seq 51); do echo '- [x] done' >../p$n.md; donegate plan run ../p$n.md --agent true --branch p$n; done");
+    let cookie = sign_in(&sandbox);
+    let page = |query| request(&sandbox, &format!("/dashboard/plans{query}"), &[("Cookie", &cookie)], None).into_body();
+    let (first, last) = (page(""), page("?page=1"));
+    assert!(first.contains("1 to 50 of 51") && first.contains(r#"href="?page=1""#), "{first}");
+    for number in 1..=51 {
+        let shown = [&first, &last].map(|page| page.contains(&format!("/p{number}.md")));
+        assert_eq!(shown, [number > 1, number == 1], "plan {number}");
+    }
+    assert!(page("?page=9").contains("51 to 51 of 51"));
+}

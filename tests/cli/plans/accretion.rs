@@ -75,6 +75,39 @@ fn the_operator_ratifies_under_the_plans_topic() {
 }
 
 #[test]
+fn a_deferral_that_is_taken_back_reopens_the_plan() {
+    let project = Project::new(ONE);
+    project.cli_with_input(&["pin", "set", "--stdin"], "482913").expect(0, &[]);
+    project.run(&[("agent", DRAFT), GATE]).expect(1, &[]);
+    let topic = project.report()["topicId"].as_str().unwrap().to_owned();
+    let decide = |route: &str| {
+        project.post_ok(&format!("/autonomous/{topic}/{route}-deferral"), &json!({"pin": "482913", "all": true}))
+    };
+    for _ in 0..2 {
+        decide("ratify");
+        project.await_outcome("completed: 1 landed, 1.f1 cleared");
+        assert_eq!(strings(&decide("revoke")["revoked"]), [IDEA]);
+        let report = project.get(&format!("/plans/{topic}"));
+        assert_eq!((&report["status"], &report["unbuilt"]), (&json!("incomplete"), &json!([IDEA])));
+        assert_eq!((project.report(), project.attention("run-end").len()), (report, 1));
+    }
+    project.run(&[("agent", BUILD), GATE]).expect(0, &[]);
+    assert_eq!(project.calls("agent"), "1 1.f1 1.f1");
+}
+
+#[test]
+fn so_does_one_that_was_made_while_its_task_ran() {
+    let project = Project::new(ONE);
+    project.cli_with_input(&["pin", "set", "--stdin"], "482913").expect(0, &[]);
+    project.run(&[("agent", &format!("{DRAFT}; echo 482913 | donegate ratify --stdin --all")), GATE]).expect(0, &[]);
+    let run = project.report()["tasks"][0]["runId"].as_str().unwrap().to_owned();
+    project.post_ok(&format!("/autonomous/{run}/revoke-deferral"), &json!({"pin": "482913", "all": true}));
+    assert_eq!(project.outcome(), "incomplete: 1 landed, 1.f1 pending");
+    project.run(&[("agent", BUILD), GATE]).expect(0, &[]);
+    assert!(project.attention("run-end").is_empty());
+}
+
+#[test]
 fn a_neighbours_draft_is_not_this_tasks_after_a_rebase() {
     let project = Project::new("### Task 1: write docs/specs/idea.md\n### Task 2: second\nDepends: none\n");
     let agent = format!(

@@ -137,6 +137,12 @@ impl Progress {
             Event::Skipped { key, because } => self.attempt(key, State::Skipped).evidence = Some(because),
             Event::Stranded { drafts } => self.stranded.extend(drafts),
             Event::Cleared { paths } => self.cleared.extend(paths),
+            Event::Reopened { run_id, paths } => {
+                self.cleared.retain(|path| !paths.contains(path));
+                // A task's landing lacks what was deferred while it ran.
+                let its = self.landings.values_mut().filter(|it| it.run_id == run_id && it.diffstat.is_some());
+                its.for_each(|landing| landing.unbuilt.extend(paths.iter().cloned()));
+            }
             Event::Ended { unticked, problem } => self.end = Some((at, End::Reached { unticked, problem })),
             Event::Interrupted { reason } => drop(self.end.get_or_insert((at, End::Interrupted { reason }))),
         }

@@ -151,17 +151,9 @@ fn card(item: &AttentionItem, subject: Option<Subject>, places: &Places) -> Mark
     }
 }
 
-/// An item's text is written for the API too. Its fixed phrases are put in plain words, and its quotes set off.
+/// An item's own words, and then its quotes.
 fn details(body: &str) -> Markup {
     let (quoted, ours): (Vec<_>, Vec<_>) = body.lines().partition(|line| line.starts_with('>'));
-    let plain =
-        |line: &str| match line.strip_prefix("Stop rationale: ").map(|why| why.split_once(' ').unwrap_or((why, ""))) {
-            Some(("buildable", why)) => Some(format!("The judge thinks that it could have gone on {why}")),
-            Some(("external", why)) => Some(format!("The judge thinks that something outside stopped it {why}")),
-            Some(_) => None,
-            None => Some(line.to_owned()),
-        };
-    let ours: Vec<_> = ours.into_iter().filter_map(plain).collect();
     let quoted: Vec<_> = quoted.iter().map(|line| line[1..].trim_start()).collect();
     html! {
         @if !ours.is_empty() { p.soft.prose { (layout::with_code(&ours.join("\n"))) } }

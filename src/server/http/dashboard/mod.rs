@@ -52,7 +52,7 @@ pub(super) fn routes() -> Vec<Route> {
         action("/dashboard/plans/{plan}/retry", "Have a task tried again", decisions::retry),
         action("/dashboard/runs/{run}/ratify", "Defer what was ticked", decisions::defer),
         action("/dashboard/runs/{run}/revoke", "Take back the deferral of what was ticked", decisions::take_back),
-        action("/dashboard/runs/{run}/override", "Switch a run's gate", decisions::switch_gate),
+        action("/dashboard/runs/{run}/override", "Turn a run's holds off or on", decisions::switch_gate),
         action("/dashboard/acknowledge", "Acknowledge what was ticked", decisions::acknowledge),
         guarded(Method::GET, "/dashboard/sign-in", "The page to sign in on", sign_in::draw),
         guarded(Method::POST, "/dashboard/sign-in", "Sign in with the PIN, or by a link", sign_in::enter),
