@@ -26,6 +26,7 @@ pub enum ForgeKind {
     Github,
     Gitea,
     Forgejo,
+    Gitlab,
     /// Ask this host through git alone.
     None,
 }

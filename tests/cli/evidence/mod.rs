@@ -5,6 +5,7 @@ mod claims;
 mod commands;
 mod gitea;
 mod github;
+mod gitlab;
 mod judge;
 mod landed;
 mod namesakes;

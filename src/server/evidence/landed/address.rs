@@ -75,7 +75,7 @@ pub fn leads_to(url: &str, common_dir: &Path) -> bool {
 pub struct Hosted {
     /// Where the host's web pages would be.
     pub site: Url,
-    /// `owner/name`.
+    /// `owner/name`. On GitLab the owner may be several groups deep.
     pub repository: String,
     pub over_ssh: bool,
 }
@@ -85,19 +85,34 @@ impl Hosted {
         let url = gix_url::parse(url).ok()?;
         let (host, path) = (url.host()?.to_ascii_lowercase(), url.path.to_string());
         let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-        let [prefix @ .., owner, name] = &segments[..] else { return None };
-        let site = match url.scheme {
+        let (prefix, owner_and_name) = segments.split_at(segments.len().checked_sub(2)?);
+        let is_a_folder = url.serialize_alternative_form && path.starts_with(['/', '~']) && !prefix.is_empty();
+        let (site, repository) = match url.scheme {
             Scheme::Http | Scheme::Https => {
-                format!("{}://{host}:{}/{}", url.scheme, url.port_or_default()?, prefix.join("/"))
+                let site = format!("{}://{host}:{}/{}", url.scheme, url.port_or_default()?, prefix.join("/"));
+                (site, owner_and_name.join("/"))
             }
-            Scheme::Ssh | Scheme::Git if prefix.is_empty() => format!("https://{host}"),
+            Scheme::Ssh | Scheme::Git if !is_a_folder => (format!("https://{host}"), segments.join("/")),
             _ => return None,
         };
         Some(Self {
             site: Url::parse(&site).ok()?,
-            repository: format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name)),
+            repository: repository.strip_suffix(".git").unwrap_or(&repository).to_owned(),
             over_ssh: url.scheme == Scheme::Ssh,
         })
+    }
+
+    /// On a forge whose pages start at the path `root`, all that follows in a URL is the repository's name.
+    pub fn served_under(mut self, root: &str) -> Self {
+        let whole = format!("{}/{}", self.site.path().trim_end_matches('/'), self.repository);
+        let inside = whole.strip_prefix(&format!("{}/", root.trim_end_matches('/'))).filter(|_| !self.over_ssh);
+        self.repository = inside.unwrap_or(&whole[1..]).to_owned();
+        self.site.set_path(root);
+        self
+    }
+
+    pub fn host_and_port(&self) -> &str {
+        &self.site[url::Position::BeforeHost..url::Position::AfterPort]
     }
 
     pub fn host(&self) -> &str {
@@ -132,6 +147,19 @@ mod tests {
         }
         for url in ["/srv/acme/app.git", "file:///acme/app", "./a:b/c", "host:app.git", "host:/srv/git/app.git"] {
             assert_eq!(Hosted::parse(url), None, "{url}");
+        }
+    }
+
+    #[test]
+    fn tells_groups_from_the_path_of_their_forge() {
+        for (url, root, repository) in [
+            ("https://gitlab.com/acme/web/app.git", "", "acme/web/app"),
+            ("git@gitlab.com:acme/web/app.git", "/", "acme/web/app"),
+            ("https://example.com/lab/acme/web/app", "/lab", "acme/web/app"),
+            ("https://example.com/labs/app", "/lab", "labs/app"),
+            ("ssh://git@example.com:2222/lab/web/app", "/lab", "lab/web/app"),
+        ] {
+            assert_eq!(Hosted::parse(url).unwrap().served_under(root).repository, repository, "{url}");
         }
     }
 

@@ -22,7 +22,7 @@ pub use answer::{Answer, Landing, Question, Via};
 use donegate_rules::error::Result;
 use edits::Edits;
 use findings::Findings;
-pub use forge::PullText;
+pub use forge::{CiPull, Deferral, PullText};
 pub use proposal::Destination;
 pub use pushes::tells_of_push_by_url;
 use remotes::Remote;
