@@ -56,7 +56,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-Local build} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
-Depends: ${libraries#shlibs:Depends=}, git
+Depends: ${libraries:+${libraries#shlibs:Depends=}, }git
 Recommends: ca-certificates
 Section: devel
 Priority: optional

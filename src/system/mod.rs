@@ -13,5 +13,6 @@ pub mod limits;
 pub mod net;
 pub mod plan_folder;
 pub mod random;
+pub mod resolver;
 pub mod server_process;
 pub mod signal;
