@@ -1,6 +1,7 @@
 //! Tests of the built binary, with real git, a real store and real sockets.
 
 mod check;
+mod ci;
 mod gate;
 pub mod operator;
 mod plans;

@@ -1,28 +1,17 @@
-//! Finds where a change starts.
+//! Finds where a change starts, and what a clone must fetch to show that.
 
 use std::path::Path;
 
 use donegate_rules::error::{Error, Result};
 use donegate_watchers::Id;
 
+use super::ci::Ci;
 use crate::system::git::Git;
 
-/// Variables in which CI systems name the commit that a change goes onto, the most exact first.
-const COMMIT_VARIABLES: [&str; 3] =
-    ["CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA", "PRE_COMMIT_FROM_REF"];
-/// And its branch: GitHub, Gitea and Forgejo, GitLab, Bitbucket, Azure, Buildkite, Jenkins, Woodpecker and Drone.
-const BRANCH_VARIABLES: [&str; 8] = [
-    "GITHUB_BASE_REF",
-    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
-    "BITBUCKET_PR_DESTINATION_BRANCH",
-    "SYSTEM_PULLREQUEST_TARGETBRANCH",
-    "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
-    "CHANGE_TARGET",
-    "CI_COMMIT_TARGET_BRANCH",
-    "DRONE_TARGET_BRANCH",
-];
 const DEFAULT_BRANCHES: [&str; 7] =
     ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop"];
+/// How much history a shallow clone fetches, before it fetches all.
+const DEPTHS: [u32; 2] = [50, 1000];
 
 pub struct Range {
     /// The commit that the change will be merged into, whose configuration counts.
@@ -32,109 +21,144 @@ pub struct Range {
     pub head: Id,
     /// The base as the user would write it.
     pub name: String,
-    /// Neither the user nor the CI named the base.
-    pub is_a_guess: bool,
+    /// An empty change would mean that the wrong commits were compared.
+    pub must_differ: bool,
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+/// The search for one change's range.
+pub struct Search<'a> {
+    git: Git,
+    ci: &'a Ci,
+    base: Option<&'a str>,
+    head: &'a str,
 }
 
-pub fn resolve(folder: &Path, base: Option<&str>, head: Option<&str>) -> Result<Range> {
-    let git = Git::as_user(folder).var("GIT_NO_LAZY_FETCH", "1");
-    let head = head.unwrap_or("HEAD");
-    if let Some(revision) =
-        base.into_iter().chain([head]).find(|it| it.is_empty() || it.starts_with(['-', '^']) || it.contains(".."))
-    {
-        return Err(
-            Error::bad_input(format!("`{revision}` is not one commit")).hint("name a branch, a tag or a commit")
-        );
+fn is_an_id(name: &str) -> bool {
+    Id::parse(name.as_bytes()).is_some()
+}
+
+impl<'a> Search<'a> {
+    pub fn new(folder: &Path, ci: &'a Ci, base: Option<&'a str>, head: Option<&'a str>) -> Result<Self> {
+        let is_malformed = |it: &&str| it.is_empty() || it.starts_with(['-', '^']) || it.contains("..");
+        if let Some(revision) = base.into_iter().chain(head).find(is_malformed) {
+            let error = Error::bad_input(format!("`{revision}` is not one commit"));
+            return Err(error.hint("name a branch, a tag or a commit"));
+        }
+        Ok(Self { git: Git::as_user(folder).var("GIT_NO_LAZY_FETCH", "1"), ci, base, head: head.unwrap_or("HEAD") })
     }
-    let branch = BRANCH_VARIABLES
-        .iter()
-        .find_map(|name| variable(name))
-        .map(|it| it.trim_start_matches("refs/heads/").to_owned());
-    let named = base.map_or_else(|| from_ci(&git, head, branch.as_deref()), |base| vec![base.to_owned()]);
-    let is_a_guess = named.is_empty();
-    let defaults = || {
-        variable("CI_DEFAULT_BRANCH")
-            .map(|it| format!("origin/{it}"))
-            .into_iter()
-            .chain(DEFAULT_BRANCHES.map(String::from))
-    };
-    let candidates = if is_a_guess { defaults().collect() } else { named };
-    let mut unrelated = None;
-    for name in candidates.iter().filter(|name| !name.starts_with('-')) {
-        // This prints the head, the base and each merge base.
-        let Ok(printed) = git.args(["rev-parse", &format!("{name}^{{commit}}...{head}^{{commit}}"), "--"]).text()
-        else {
-            continue;
+
+    /// With what the clone has.
+    pub fn here(&self) -> Result<Range> {
+        self.resolve(false)
+    }
+
+    /// Brings the base up to date, with as little history as will do.
+    pub fn fetching(&self) -> Result<Range> {
+        let attempt = |depth| {
+            let fetch = self.git.clone().var("GIT_TERMINAL_PROMPT", "0").args(self.fetch(depth)?);
+            let fetched = fetch.args(["--quiet", "--no-tags", "--no-recurse-submodules"]).bytes();
+            self.resolve(fetched.is_ok()).map_err(|error| match fetched {
+                Err(failure) => Error { cause: format!("{}, and {}", error.cause, failure.cause), ..error },
+                Ok(_) => error,
+            })
         };
-        match printed.lines().filter_map(|line| Id::parse(line.trim_start_matches('^').as_bytes())).collect::<Vec<_>>()
-            [..]
-        {
-            [head, base, start, ..] => return Ok(Range { base, start, head, name: name.clone(), is_a_guess }),
-            _ => unrelated = unrelated.or(Some(name)),
+        let depths = if self.is_shallow()? { &DEPTHS[..] } else { &[] };
+        depths.iter().find_map(|depth| attempt(Some(*depth)).ok()).map_or_else(|| attempt(None), Ok)
+    }
+
+    fn resolve(&self, is_fetched: bool) -> Result<Range> {
+        let named = self.base.map_or_else(|| self.ci.bases(&self.git, self.head, is_fetched), |it| vec![it.to_owned()]);
+        let is_a_guess = named.is_empty();
+        let defaults = self.ci.default_branch().map(|it| format!("origin/{it}"));
+        let candidates =
+            if is_a_guess { defaults.into_iter().chain(DEFAULT_BRANCHES.map(String::from)).collect() } else { named };
+        let mut unrelated = None;
+        for name in candidates.iter().filter(|name| !name.starts_with('-')) {
+            let both = format!("{name}^{{commit}}...{}^{{commit}}", self.head);
+            // After the answer to the option, this prints the head, the base and each merge base.
+            let Ok(printed) = self.git.args(["rev-parse", "--is-shallow-repository", &both, "--"]).text() else {
+                continue;
+            };
+            let ids = printed.lines().filter_map(|line| Id::parse(line.trim_start_matches('^').as_bytes()));
+            // Where history is cut between the two, a later merge base may lie behind the cut.
+            let is_cut = || -> Result<bool> {
+                let ends = self.git.args(["rev-list", "--max-parents=0", "-1", &both, "--"]);
+                Ok(printed.starts_with("true") && !ends.text()?.is_empty())
+            };
+            match ids.collect::<Vec<_>>()[..] {
+                [head, base, start, ..] if start == base || start == head || !is_cut()? => {
+                    let is_in_its_base = start == head && self.base.is_none() && self.ci.pushes_to().is_none();
+                    return Ok(Range {
+                        base,
+                        start,
+                        head,
+                        name: name.clone(),
+                        must_differ: is_a_guess || is_in_its_base,
+                    });
+                }
+                _ => unrelated = unrelated.or(Some(name.as_str())),
+            }
+        }
+        Err(self.failure(unrelated, (!is_a_guess).then(|| candidates[0].as_str()))?)
+    }
+
+    /// `unrelated` is a base that is here, and `named` one that was asked for.
+    fn failure(&self, unrelated: Option<&str>, named: Option<&str>) -> Result<Error> {
+        let (head, arguments) = (self.head, self.fetch(None)?);
+        let fetch = format!("run `git {}`", shlex::try_join(arguments.iter().map(String::as_str)).unwrap_or_default());
+        let (cause, hint) = match (self.head_commit(), unrelated, named) {
+            (Err(_), ..) if is_an_id(head) => (format!("the change's commit, {head}, is not in this clone"), fetch),
+            (Err(error), ..) => (
+                format!("`{head}` names no commit ({})", error.cause),
+                "name one with `--head`, or commit first".to_owned(),
+            ),
+            (_, Some(name), _) if !self.is_shallow()? => {
+                (format!("{name} and {head} share no history"), "name another `--base`".to_owned())
+            }
+            (_, Some(name), _) => (format!("this clone is too shallow to show where {head} left {name}"), fetch),
+            (_, None, None) => (
+                "cannot tell what this change will be merged into".to_owned(),
+                format!("name it with `--base`, or {fetch}"),
+            ),
+            (_, None, Some(name)) => {
+                let is_a_local_branch = self.base.is_some() && self.source().ends_with(&format!("/origin/{name}"));
+                let then =
+                    if is_a_local_branch { format!(", then pass `--base origin/{name}`") } else { String::new() };
+                (format!("the base, {name}, is not in this clone"), fetch + &then)
+            }
+        };
+        Ok(Error::bad_input(cause).hint(hint))
+    }
+
+    /// The arguments with which git fetches both ends of the change, to `depth` or else whole.
+    fn fetch(&self, depth: Option<u32>) -> Result<Vec<String>> {
+        let extent = depth.map_or("--unshallow".to_owned(), |depth| format!("--depth={depth}"));
+        // A depth holds only for what is named, while all history comes for every commit that is here.
+        let head = match self.head_commit() {
+            Ok(commit) => depth.map(|_| commit),
+            Err(_) => is_an_id(self.head).then(|| self.head.to_owned()),
+        };
+        let arguments = [Some("fetch".to_owned()), self.is_shallow()?.then_some(extent), Some("origin".to_owned())];
+        Ok(arguments.into_iter().chain([Some(self.source()), head]).flatten().collect())
+    }
+
+    /// What to fetch for the base.
+    fn source(&self) -> String {
+        let named = self.base.map(|it| it.trim_start_matches("origin/").to_owned()).or_else(|| self.ci.branch());
+        let commit = || self.ci.bases(&self.git, self.head, false).into_iter().find(|it| is_an_id(it));
+        match named.or_else(commit).or_else(|| self.ci.default_branch()).unwrap_or("main".to_owned()) {
+            commit if is_an_id(&commit) => commit,
+            relative if relative.contains(['~', '^', '@']) => "HEAD".to_owned(),
+            branch => format!("+refs/heads/{branch}:refs/remotes/origin/{branch}"),
         }
     }
-    let verify = git.args(["rev-parse", "--verify", &format!("{head}^{{commit}}")]).text();
-    verify.map_err(|error| {
-        Error::bad_input(format!("`{head}` names no commit ({})", error.cause))
-            .hint("name one with `--head`, or commit first")
-    })?;
-    let is_shallow = git.args(["rev-parse", "--is-shallow-repository"]).text()? == "true";
-    let branch = base.map(|it| it.trim_start_matches("origin/")).or(branch.as_deref()).unwrap_or("main");
-    let source = match Id::parse(branch.as_bytes()) {
-        None if !branch.contains(['~', '^', '@']) => format!("+refs/heads/{branch}:refs/remotes/origin/{branch}"),
-        None => "HEAD".to_owned(),
-        Some(commit) => commit.to_string(),
-    };
-    let fetch = format!(
-        "git fetch {}origin {}",
-        if is_shallow { "--unshallow " } else { "" },
-        shlex::try_quote(&source).unwrap_or_default()
-    );
-    let then = if base == Some(branch) && source.starts_with('+') {
-        format!(", then pass `--base origin/{branch}`")
-    } else {
-        String::new()
-    };
-    Err(match unrelated {
-        Some(name) if !is_shallow => {
-            Error::bad_input(format!("{name} and {head} share no history")).hint("name another `--base`")
-        }
-        Some(name) => Error::bad_input(format!("this clone is too shallow to show where {head} left {name}"))
-            .hint(format!("run `{fetch}`")),
-        None if is_a_guess => Error::bad_input("cannot tell what this change will be merged into")
-            .hint(format!("name it with `--base`, or run `{fetch}`")),
-        None => Error::bad_input(format!("the base, {}, is not in this clone", candidates[0]))
-            .hint(format!("run `{fetch}`{then}")),
-    })
-}
 
-fn from_ci(git: &Git, head: &str, branch: Option<&str>) -> Vec<String> {
-    let event = variable("GITHUB_EVENT_PATH").and_then(|path| std::fs::read(path).ok());
-    let event: serde_json::Value = event.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-    let field =
-        |pointer| event.pointer(pointer).and_then(|it| it.as_str()).filter(|it| Id::parse(it.as_bytes()).is_some());
-    // The merge that the CI made has the base for its first parent, even in a clone of depth two. Any other merge does not.
-    let is_the_ci_merge = || {
-        let checked_out = git.args(["rev-parse", head, &format!("{head}^2")]).text().unwrap_or_default();
-        checked_out.lines().next().is_some() && checked_out.lines().next() == variable("GITHUB_SHA").as_deref()
-    };
-    let is_a_merge_ref =
-        variable("GITHUB_REF").is_some_and(|it| it.starts_with("refs/pull/") && it.ends_with("/merge"));
-    let mut names = Vec::from_iter((is_a_merge_ref && is_the_ci_merge()).then(|| format!("{head}^1")));
-    names.extend(field("/merge_group/base_sha").map(str::to_owned));
-    names.extend(COMMIT_VARIABLES.iter().find_map(|name| variable(name)));
-    names.extend(branch.into_iter().flat_map(|branch| [format!("origin/{branch}"), branch.to_owned()]));
-    // A push to the default branch is measured from what was there before it.
-    let default =
-        event.pointer("/repository/default_branch").and_then(|it| it.as_str()).map(|it| format!("refs/heads/{it}"));
-    names.extend(
-        field("/before")
-            .filter(|_| branch.is_none() && default.is_some() && default == variable("GITHUB_REF"))
-            .map(str::to_owned),
-    );
-    names
+    fn head_commit(&self) -> Result<String> {
+        self.git.args(["rev-parse", "--verify", &format!("{}^{{commit}}", self.head)]).text()
+    }
+
+    fn is_shallow(&self) -> Result<bool> {
+        let answer = self.git.args(["rev-parse", "--is-shallow-repository"]).text();
+        Ok(answer.map_err(|error| Error::bad_input(error.cause))? == "true")
+    }
 }

@@ -1,11 +1,13 @@
-//! The gate's verdict on a change by itself, with no server.
+//! The verdict on a change by itself, with no server.
 
 mod base;
 mod change;
+mod ci;
+mod deferral;
 mod output;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use donegate_rules::error::{Context, Error, Result};
@@ -13,9 +15,11 @@ use donegate_rules::items::{Attributes, Document, Role, Source, standalone};
 use donegate_rules::verdict::declared::PathReader;
 use donegate_rules::verdict::{Class, Classes};
 
+use self::base::Search;
 use self::change::{Head, Project};
-use self::output::Style;
-use crate::cli::{Exit, ui};
+use self::ci::Ci;
+use self::output::{Report, Style};
+use crate::cli::Exit;
 use crate::config::Settings;
 
 /// Say whether a change is finished: a pull request, or the work tree. Needs no server, and runs none of its code
@@ -41,9 +45,12 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     plan: Vec<String>,
 
-    /// Defer what held at this commit of the change. Anything added since still holds
-    #[arg(long, value_name = "REV")]
-    defer: Option<String>,
+    #[command(flatten)]
+    deferral: deferral::Args,
+
+    /// Fetch the base from `origin`, and the history that a shallow clone lacks
+    #[arg(long)]
+    fetch: bool,
 
     /// Print JSON
     #[arg(long, conflicts_with = "format")]
@@ -52,23 +59,37 @@ pub struct Args {
     /// Print for a CI system
     #[arg(long, value_enum, default_value_t)]
     format: Style,
+
+    /// Also write one of those formats to a file
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = output::destination)]
+    write: Vec<(Style, PathBuf)>,
 }
 
 impl Args {
     pub fn execute(self) -> Result<Exit> {
         let work_dir = std::env::current_dir().context("cannot tell the current folder")?;
-        let (project, range) = std::thread::scope(|scope| {
-            let range = scope.spawn(|| base::resolve(&work_dir, self.base.as_deref(), self.head.as_deref()));
-            (Project::open(&work_dir, self.head.is_none()), range.join().expect("resolving does not panic"))
+        let ci = Ci::read();
+        let head = self.head.clone().or_else(|| ci.head());
+        let search = Search::new(&work_dir, &ci, self.base.as_deref(), head.as_deref())?;
+        let resolve = || -> Result<_> {
+            let range = if self.fetch { search.fetching() } else { search.here() }?;
+            Ok((self.deferral.find(&work_dir, &ci, &range, self.fetch)?, range))
+        };
+        let open = || Project::open(&work_dir, head.is_none());
+        let (project, resolved) = std::thread::scope(|scope| {
+            let resolved = scope.spawn(resolve);
+            (open(), resolved.join().expect("resolving does not panic"))
         });
-        let (project, range) = (project?, range?);
+        let (project, (deferred, range)) = (project?, resolved?);
+        // What was fetched is new to it.
+        let project = if self.fetch { open()? } else { project };
         let settings = Settings::of_files(&|path| project.text_at(range.base, path))?;
         let classes = Classes::new(&settings.classes)?;
         let attributes = Attributes::read(&project.text_at(range.base, Attributes::FILE)?.unwrap_or_default());
         let subfolder = work_dir.strip_prefix(&project.top).unwrap_or(Path::new(""));
         let reader = PathReader { work_tree: &project.top, work_dir: &work_dir, subfolder };
         let declared: BTreeSet<_> = self.declare.iter().flat_map(|path| reader.meanings(path)).collect();
-        let head = if self.head.is_some() { Head::Commit(range.head) } else { Head::WorkTree(range.head) };
+        let head = if head.is_some() { Head::Commit(range.head) } else { Head::WorkTree(range.head) };
         let given = self.plan.iter().map(|path| given(&project, range.start, head, path, &reader));
         let given = given.collect::<Result<Vec<_>>>()?;
 
@@ -88,18 +109,18 @@ impl Args {
             };
             Ok((standalone::check(&change, &|path| project.look(head, range.base, path), &terms), change.len()))
         };
-        let earlier =
-            self.defer.as_ref().map(|commit| base::resolve(&work_dir, Some(&range.base.to_string()), Some(commit)));
-        let earlier = earlier.transpose()?.map(|it| check(it.start, Head::Commit(it.head), &[])).transpose()?;
+        let earlier = deferred.range.map(|it| check(it.start, Head::Commit(it.head), &[])).transpose()?;
         let (result, files) = check(range.start, head, earlier.as_ref().map_or(&[], |it| &it.0.items))?;
-        if files == 0 && range.is_a_guess {
+        if files == 0 && range.must_differ {
             let error =
                 Error::bad_input(format!("nothing differs from {}, so there is no change to check", range.name));
             return Err(
-                error.hint("name what the change will be merged into, as in `donegate check --base origin/main`")
+                error.hint("name what the change will be merged into with `--base`, or its last commit with `--head`")
             );
         }
-        ui::out(if self.json { output::json(&result) } else { self.format.render(&result, files, &range.name) });
+        let report = Report { checked: &result, files, base: &range.name, remark: deferred.remark.as_deref() };
+        report.print(if self.json { Style::Json } else { self.format });
+        self.write.iter().try_for_each(|(style, file)| report.write(*style, file))?;
         Ok(if result.met { Exit::Done } else { Exit::Unbuilt })
     }
 }

@@ -1,5 +1,9 @@
 //! The verdict, for each of its readers. A path or a line of the change stays text in every one.
 
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use donegate_rules::error::{Error, Result};
 use donegate_rules::items::standalone::Checked;
 use donegate_rules::items::{Item, Kind};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -13,11 +17,13 @@ const LISTED_PER_FILE: usize = 3;
 const MOST_ROWS: usize = 500;
 const IN_A_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Style {
     /// For a terminal
     #[default]
     Text,
+    /// The same as --json
+    Json,
     /// A job summary or a comment
     Markdown,
     /// Annotations for GitHub, Gitea and Forgejo Actions
@@ -28,12 +34,37 @@ pub enum Style {
     Sarif,
 }
 
-pub fn json(checked: &Checked) -> String {
-    format!("{:#}", json!(checked))
+/// Reads `FORMAT=FILE`.
+pub fn destination(written: &str) -> Result<(Style, PathBuf), String> {
+    let (style, file) = written.split_once('=').ok_or("write it as FORMAT=FILE, such as `sarif=donegate.sarif`")?;
+    Ok((Style::from_str(style, false).map_err(|_| format!("`{style}` is not one of the formats"))?, file.into()))
 }
 
-impl Style {
-    pub fn render(self, checked: &Checked, files: usize, base: &str) -> String {
+pub struct Report<'a> {
+    pub checked: &'a Checked,
+    /// How many the change has.
+    pub files: usize,
+    pub base: &'a str,
+    pub remark: Option<&'a str>,
+}
+
+impl Report<'_> {
+    pub fn print(&self, style: Style) {
+        ui::out(self.render(style));
+        // These have no place for it.
+        if let (Style::Json | Style::Gitlab | Style::Sarif, Some(remark)) = (style, self.remark) {
+            ui::say(inline(remark));
+        }
+    }
+
+    pub fn write(&self, style: Style, file: &Path) -> Result<()> {
+        std::fs::write(file, format!("{}\n", console::strip_ansi_codes(&self.render(style))))
+            .map_err(|error| Error::bad_input(format!("cannot write {}: {error}", file.display())))
+    }
+
+    fn render(&self, style: Style) -> String {
+        let Self { checked, files, base, remark } = *self;
+        let remark = remark.map(|remark| format!(" {}", inline(remark))).unwrap_or_default();
         let listed = checked.items.iter().filter(|item| !item.holds).count();
         let verdict = match checked.unbuilt.len() {
             0 => "nothing holds".to_owned(),
@@ -41,21 +72,22 @@ impl Style {
         };
         let listed = if listed > 0 { format!("; {listed} listed to look over") } else { String::new() };
         let summary = format!(
-            "{verdict} in a change of {} against {}{listed}. No test was run.",
+            "{verdict} in a change of {} against {}{listed}. No test was run.{remark}",
             count(files, "file"),
             inline(base)
         );
-        match self {
-            Self::Text => text(checked, &summary),
-            Self::Markdown => markdown(checked, &summary),
-            Self::Github => shown(checked)
+        match style {
+            Style::Text => text(checked, &summary),
+            Style::Json => format!("{:#}", json!(checked)),
+            Style::Markdown => markdown(checked, &summary),
+            Style::Github => shown(checked)
                 .iter()
                 .map(annotation)
                 .chain([format!("donegate: {summary}").replace("##[", "## [")])
                 .collect::<Vec<_>>()
                 .join("\n"),
-            Self::Gitlab => format!("{:#}", checked.items.iter().map(code_quality).collect::<Value>()),
-            Self::Sarif => format!("{:#}", sarif(checked)),
+            Style::Gitlab => format!("{:#}", checked.items.iter().map(code_quality).collect::<Value>()),
+            Style::Sarif => format!("{:#}", sarif(checked)),
         }
     }
 }

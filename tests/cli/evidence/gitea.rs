@@ -44,7 +44,9 @@ impl Gitea {
         for path in [folder.path(), &settings].into_iter().filter(|_| is_root) {
             std::os::unix::fs::chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
         }
-        let user = format!("--username dev --password {PASSWORD} --email dev@example.com --must-change-password=false");
+        let user = format!(
+            "--username dev --password {PASSWORD} --email dev@example.com --must-change-password=false --admin"
+        );
         let printed = ["migrate".to_owned(), format!("admin user create {user} --access-token")].map(|step| {
             let output = command(&format!("--config app.ini {step}").replace("app.ini", settings.to_str().unwrap()))
                 .output()
@@ -59,8 +61,15 @@ impl Gitea {
     }
 
     fn post(&self, path: &str, body: Value) -> Result<(), String> {
-        let request = http().post(format!("http://{}/api/v1/{path}", self.address));
-        let mut reply = request.header("Authorization", format!("token {}", self.token)).send_json(body).unwrap();
+        self.send("POST", path, body)
+    }
+
+    fn send(&self, method: &str, path: &str, body: Value) -> Result<(), String> {
+        let request =
+            ureq::http::Request::builder().method(method).uri(format!("http://{}/api/v1/{path}", self.address));
+        let request = request.header("Authorization", format!("token {}", self.token));
+        let mut reply =
+            http().run(request.header("Content-Type", "application/json").body(body.to_string()).unwrap()).unwrap();
         if reply.status().is_success() { Ok(()) } else { Err(reply.body_mut().read_to_string().unwrap()) }
     }
 
@@ -173,4 +182,52 @@ fn a_plan_opens_one_pull_request_which_is_a_draft_until_the_plan_is_completed() 
         assert!(body.contains(said) && !body.contains(sandbox.root.to_str().unwrap()), "{body}");
     }
     sandbox.sh("git fetch -q; git cat-file -e origin/donegate/work:b");
+}
+
+#[test]
+#[ignore = "needs Gitea: run .ci/run"]
+fn a_pull_request_fails_the_check_in_a_shallow_clone_until_it_is_deferred_or_finished() {
+    let (gitea, sandbox) = (Gitea::start(""), Sandbox::with_repo());
+    sandbox.sh(&gitea.publish("app", &format!("dev:{}@", gitea.token)));
+    sandbox
+        .write("docs/plans/p.md", "### Task 1: a\n- [x] Create `src/a.py`\n### Task 2: b\n- [x] Create `src/b.py`\n");
+    sandbox.sh("git switch -qc side; echo 'print(1)' >src/a.py; commit; git push -q origin side
+        git switch -q main; echo '# TODO: theirs' >theirs.py; commit; git push -q; git switch -q side");
+    gitea.open("app");
+    // Gitea takes in a push in the background.
+    let push = |work: &str| {
+        let head = sandbox.sh(&format!("{work}; git push -q origin side; git rev-parse HEAD"));
+        let has_it = |path| gitea.get(path).to_string().contains(head.trim());
+        let is_known = || has_it("repos/dev/app/issues/1/timeline") && has_it("repos/dev/app/pulls/1");
+        eventually("the push to show", || is_known().then_some(()));
+    };
+    let job = |flags: &str| {
+        sandbox.write("../event.json", json!({"pull_request": gitea.get("repos/dev/app/pulls/1")}).to_string());
+        sandbox.try_sh(&format!(
+            "url=$(git remote get-url origin); rm -rf ~/ci; git init -q ~/ci; cd ~/ci; git remote add origin $url
+            git fetch -q --depth 1 origin refs/pull/1/head; git checkout -q FETCH_HEAD
+            export GITHUB_SERVER_URL=http://{0} GITHUB_API_URL=http://{0}/api/v1 GITHUB_REPOSITORY=dev/app GITHUB_TOKEN={1}
+            GITHUB_BASE_REF=main GITHUB_EVENT_PATH=~/event.json donegate check --defer-label later {flags}",
+            gitea.address, gitea.token
+        ))
+    };
+    push("echo 'print(2)' >>src/a.py; commit");
+    job("").expect(2, &["git fetch --unshallow"]);
+    job("--fetch").expect(3, &["task 2 creates `src/b.py`", "1 file left unbuilt"]);
+
+    let labels = json!({"labels": ["later"]});
+    gitea.post("repos/dev/app/labels", json!({"name": "later", "color": "#cccccc"})).unwrap();
+    gitea.post("repos/dev/app/issues/1/labels", labels.clone()).unwrap();
+    job("--fetch").expect(3, &["dev set it, and is the pull request's author"]);
+    gitea.post("admin/users", json!({"username": "mara", "email": "mara@example.com", "password": PASSWORD, "must_change_password": false})).unwrap();
+    gitea.send("PUT", "repos/dev/app/collaborators/mara", json!({"permission": "write"})).unwrap();
+    gitea.send("PUT", "repos/dev/app/issues/1/labels", json!({"labels": []})).unwrap();
+    gitea.post("repos/dev/app/issues/1/labels?sudo=mara", labels).unwrap();
+    job("--fetch").expect(0, &["deferred: task 2 creates", "where mara set it"]);
+    push("echo '# TODO: more' >>src/a.py; commit");
+    job("--fetch").expect(3, &["holds   src/a.py:3", "deferred: task 2 creates", "1 file left unbuilt"]);
+
+    gitea.send("PUT", "repos/dev/app/issues/1/labels", json!({"labels": []})).unwrap();
+    push("echo 'print(3)' >src/a.py; echo 'print(4)' >src/b.py; commit");
+    job("--fetch").expect(0, &["nothing holds in a change of 3 files"]);
 }

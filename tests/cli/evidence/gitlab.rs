@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Request, ResponseBox};
 
 use super::scene::{ON_A_BRANCH, SPEC, held, met, patient, run_with_variables, says};
-use crate::agents::real::{installed, isolated};
+use crate::agents::real::isolated;
 use crate::operator::fixtures::receiver::{Receiver, respond};
+use crate::operator::fixtures::tool::installed_at;
 use crate::support::Sandbox;
 
 const PROJECT: &str = "acme%2Fweb%2Fapp";
@@ -233,7 +234,7 @@ fn a_token_goes_only_to_its_own_host() {
 #[ignore = "needs glab: run .ci/run"]
 fn glab_lends_only_the_token_that_it_has_for_that_host() {
     isolated(|| {
-        let glab = installed("workflows/bin/glab");
+        let glab = installed_at("workflows/bin/glab");
         for (settings, expected) in [
             ("set token right --host git.example.com", true),
             ("set token right --host gitlab.com", false),
