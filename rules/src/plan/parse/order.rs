@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::lines::{Kind, Line, Section};
-use super::parents::Parent;
+use super::lines::{Kind, Line, Section, section_end};
+use super::parents::{Parent, step_id};
 use crate::error::{Error, Result};
 use crate::plan::Task;
 
@@ -21,6 +21,10 @@ static THROUGH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)([0-9][a-z]?)(?:\s+(?:to|through|thru)\s+(?:task\s*)?|\.\.)(t?[0-9])").unwrap());
 static REMARK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\([^)]*\)|\[[Pp]\]|<!--.*|\s(--?|—)\s+\pL{2}.*").unwrap());
+static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)^[\s*_`(\[]*(\]|(none|nothing|n/a|no dep[a-z]*|[-–—])([\s*_`)\].,;]|$))").unwrap()
+});
+static PART: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[^\pL0-9]*(\pL+) ([0-9]+(?:\.[0-9]+)*)").unwrap());
 
 const EARLIER: [&str; 7] = ["all", "everything", "previous", "prior", "earlier", "preceding", "above"];
 
@@ -47,18 +51,39 @@ pub fn tell_apart(sections: &mut [Section<'_>], lines: &[Line<'_>]) -> Result<Ve
     Ok(notes)
 }
 
-/// Finds a task's position by its id, in any letter case.
+/// Finds the positions of the tasks that a name stands for, in any letter case.
 struct Ids(HashMap<String, Range<usize>>);
 
 impl Ids {
-    fn new(sections: &[Section<'_>], parents: &[Parent<'_>]) -> Self {
-        let mut ids: HashMap<_, _> =
-            sections.iter().enumerate().map(|(at, it)| (it.id.to_lowercase(), at..at + 1)).collect();
-        // A parent stands for all its sub-tasks.
-        for parent in parents {
-            ids.entry(parent.section.id.to_lowercase()).or_insert(parent.tasks.clone());
+    /// A task's own id comes first. A parent or a heading such as "Phase 2" stands for all its tasks, and a step for
+    /// the task that it is in.
+    fn new(sections: &[Section<'_>], parents: &[Parent<'_>], lines: &[Line<'_>]) -> Self {
+        let own = sections.iter().enumerate().map(|(at, it)| (it.id.clone(), at..at + 1));
+        let of_parents = parents.iter().map(|it| (it.section.id.clone(), it.tasks.clone()));
+        let steps = sections.iter().enumerate().flat_map(|(at, section)| {
+            let ids = lines[section.lines.clone()].iter().filter_map(|line| step_id(line, &section.id));
+            ids.map(move |id| (id.to_owned(), at..at + 1))
+        });
+        let before = |line| sections.partition_point(|section| section.lines.start < line);
+        let parts = lines.iter().enumerate().filter(|(_, line)| line.level().is_some()).filter_map(|(at, line)| {
+            let (_, [word, number]) = PART.captures(line.text)?.extract();
+            Some((format!("{word} {number}"), before(at)..before(section_end(lines, at)))).filter(|it| !it.1.is_empty())
+        });
+        let mut ids = HashMap::new();
+        for (name, tasks) in own.chain(of_parents).chain(steps).chain(parts) {
+            ids.entry(name.to_lowercase()).or_insert(tasks);
         }
         Self(ids)
+    }
+
+    /// The words of a list. "Phase 2" is one, if the plan has such a part.
+    fn names_in(&self, list: &str) -> Vec<String> {
+        let mut names = words(list);
+        names.dedup_by(|number, word| {
+            let both = format!("{word} {number}");
+            self.0.contains_key(&both).then(|| *word = both).is_some()
+        });
+        names
     }
 
     /// The tasks that a word names: one id, or a range such as `2-4`.
@@ -73,10 +98,13 @@ impl Ids {
     /// The tasks that a `Depends:` line lists, or the word that names none. Prose around them is passed over, and
     /// `None` stands for "all the earlier tasks".
     fn listed(&self, list: &str) -> Result<Option<Vec<Range<usize>>>, String> {
+        if NOTHING.is_match(list) {
+            return Ok(Some(Vec::new()));
+        }
         let plain = REMARK.replace_all(list, " ");
-        let words = words(&THROUGH.replace_all(&plain, "$1-$2"));
+        let words = self.names_in(&THROUGH.replace_all(&plain, "$1-$2"));
         let (mut found, mut is_in_prose) = (Vec::new(), false);
-        for (at, word) in words.iter().enumerate() {
+        for word in &words {
             let is_a_number = word.trim_start_matches(['t', '-']).starts_with(|c: char| c.is_ascii_digit());
             // In prose a bare number is a task's only where the word "task" says so.
             let is_called_so = || {
@@ -84,10 +112,7 @@ impl Ids {
                     || plain.to_lowercase().contains(&format!("task {word}"))
             };
             match self.named_by(word) {
-                _ if at == 0 && matches!(word.as_str(), "none" | "nothing" | "n/a" | "-" | "—") => {
-                    return Ok(Some(found));
-                }
-                Some(range) if !is_in_prose || (is_a_number && is_called_so()) => {
+                Some(range) if !is_in_prose || word.contains(' ') || (is_a_number && is_called_so()) => {
                     found.push(range);
                     is_in_prose = false;
                 }
@@ -136,9 +161,11 @@ fn depends<'a>(line: &Line<'a>) -> Option<(&'a str, bool)> {
 /// A task follows the one before it. Neighbours marked `[P]` run side by side, and the next task follows
 /// them all. A `Depends:` line overrides both. Each list comes with whether the author stated it.
 pub fn needs(sections: &[Section<'_>], parents: &[Parent<'_>], lines: &[Line<'_>]) -> Result<Vec<(Vec<usize>, bool)>> {
-    let ids = Ids::new(sections, parents);
+    let ids = Ids::new(sections, parents, lines);
     let is_parallel = |at: usize| sections[at].title.contains("[P]") || sections[at].title.contains("[p]");
-    let heading = |at: usize| sections[at].heading.map(|line| line.number);
+    let heading = |at: usize| {
+        (sections[at].heading.map(|line| line.number), parents.iter().rposition(|parent| parent.tasks.contains(&at)))
+    };
     let (mut stage_before, mut stage) = (0..0, 0..0);
     let mut all = Vec::new();
     for (at, section) in sections.iter().enumerate() {
@@ -149,15 +176,20 @@ pub fn needs(sections: &[Section<'_>], parents: &[Parent<'_>], lines: &[Line<'_>
         let mentions = DEPENDS_IN_PROSE.captures_iter(section.title).flat_map(|found| words(&found[1]));
         let mentioned: Vec<_> = mentions.filter_map(|word| ids.named_by(&word)).collect();
         let above = || parents.iter().filter(|parent| parent.tasks.contains(&at));
-        let mut stated = stated_in(section, lines, &ids, at)?;
+        let mut stated = stated_in(section, lines, &ids, at, &stage_before)?;
         // What a parent waits for, its first sub-task does.
         for parent in above().filter(|parent| parent.tasks.start == at) {
-            if let Some(needs) = stated_in(&parent.section, lines, &ids, at)? {
+            if let Some(needs) = stated_in(&parent.section, lines, &ids, at, &stage_before)? {
                 stated.get_or_insert_default().extend(needs);
             }
         }
-        // To need its own parent is to need what comes before it.
-        for need in stated.iter_mut().flatten().filter(|need| above().any(|parent| parent.tasks == **need)) {
+        // To need its own parent or phase is to need what comes before it.
+        let is_around = |need: &Range<usize>| {
+            need.contains(&at)
+                && (need.len() > 1 || above().next().is_some())
+                && ids.0.values().any(|named| named == need)
+        };
+        for need in stated.iter_mut().flatten().filter(|need| is_around(need)) {
             *need = if need.start < at { need.start..at } else { stage_before.clone() };
         }
         let is_stated = stated.is_some() || !mentioned.is_empty();
@@ -167,20 +199,33 @@ pub fn needs(sections: &[Section<'_>], parents: &[Parent<'_>], lines: &[Line<'_>
     Ok(all)
 }
 
+/// What the `Depends:` lines of the task at `position` say. Those of its steps only add to what it `follows` anyway.
 fn stated_in(
     section: &Section<'_>,
     lines: &[Line<'_>],
     ids: &Ids,
     position: usize,
+    follows: &Range<usize>,
 ) -> Result<Option<Vec<Range<usize>>>> {
-    let mut stated: Option<Vec<_>> = None;
+    let (mut stated, mut of_steps) = (None::<Vec<_>>, Vec::new());
     let own = &lines[section.lines.clone()];
+    let mut step: Option<&Line<'_>> = None;
     for (at, line) in own.iter().enumerate() {
+        step = step.filter(|step| step.level().is_some() || line.is_blank() || line.indent > step.indent);
+        step = step_id(line, &section.id).map(|_| line).or(step);
         let Some((list, is_loose)) = depends(line) else { continue };
-        // A long list is wrapped.
+        // A long list is wrapped, or has a bullet for each entry.
         let is_wrapped = |pair: &&[Line<'_>]| pair[1].kind == Kind::Prose && GOES_ON.is_match(pair[0].text);
         let wrapped = own[at..].windows(2).take_while(is_wrapped).map_while(|pair| ids.listed(pair[1].text).ok()?);
-        match ids.listed(list) {
+        let is_entry =
+            |next: &&Line<'_>| next.kind == Kind::Item(None) && (line.kind == Kind::Prose || next.indent > line.indent);
+        let entries = own[at + 1..].iter().skip_while(|next| next.is_blank()).take_while(is_entry);
+        let entries = entries.filter(|_| !is_loose && words(list).is_empty()).map(|entry| entry.text);
+        let list = entries.fold(list.to_owned(), |list, entry| format!("{list} {},", REMARK.replace_all(entry, "")));
+        match ids.listed(&list) {
+            Ok(Some(needs)) if step.is_some() => {
+                of_steps.extend(needs.into_iter().filter(|it| !it.contains(&position)))
+            }
             Ok(Some(needs)) => stated.get_or_insert_default().extend(needs.into_iter().chain(wrapped.flatten())),
             Ok(None) | Err(_) if is_loose => {}
             Ok(None) => stated.get_or_insert_default().push(0..position),
@@ -190,6 +235,9 @@ fn stated_in(
                     .hint("list the numbers of tasks in this plan on that line, or write `Depends: none`"));
             }
         }
+    }
+    if !of_steps.is_empty() {
+        stated.get_or_insert_with(|| vec![follows.clone()]).extend(of_steps);
     }
     Ok(stated)
 }

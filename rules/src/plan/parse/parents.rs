@@ -28,7 +28,7 @@ pub fn split<'a>(sections: Vec<Section<'a>>, lines: &[Line<'a>]) -> (Vec<Section
 }
 
 /// What a sub-task's id adds to its parent's: `.1` or `a`. Some formats call the parent `2.0`.
-pub fn suffix<'a>(id: &'a str, parent: &str) -> Option<&'a str> {
+fn suffix<'a>(id: &'a str, parent: &str) -> Option<&'a str> {
     let rest = id.strip_prefix(parent.strip_suffix(".0").unwrap_or(parent))?;
     rest.starts_with(|c: char| !c.is_ascii_digit()).then_some(rest)
 }
@@ -53,12 +53,17 @@ fn heads(section: &Section<'_>, next: &Section<'_>, lines: &[Line<'_>]) -> bool 
     opens_its_sub_tasks && heading(section) == heading(next) && body.iter().all(|line| line.tick().is_none())
 }
 
+/// The id of a box or a heading that is a numbered step of the task `id`: `2.1` in "Subtask 2.1: title".
+pub fn step_id<'a>(line: &Line<'a>, id: &str) -> Option<&'a str> {
+    let text = Some(line.text).filter(|_| line.tick().is_some() || line.level().is_some())?;
+    let words = text.split([' ', '*', ':']).filter(|word| !word.is_empty()).take(2);
+    words
+        .map(|word| word.trim_end_matches('.'))
+        .find(|word| *word != id && suffix(word, id).is_some_and(|it| it.starts_with('.')))
+}
+
 /// Whether a list item has numbered sub-tasks under it, all ticked, and no other open box.
 pub fn has_only_itself_open(section: &Section<'_>, lines: &[Line<'_>]) -> bool {
     let boxes = || lines[section.lines.clone()][1..].iter().filter(|line| line.tick().is_some());
-    let is_numbered = |line: &Line<'_>| {
-        let mut words = line.text.split([' ', '*']).filter(|word| !word.is_empty()).take(2);
-        words.any(|word| suffix(word, &section.id).is_some_and(|rest| rest.starts_with('.')))
-    };
-    boxes().any(is_numbered) && boxes().all(|line| line.tick() == Some(true))
+    boxes().any(|line| step_id(line, &section.id).is_some()) && boxes().all(|line| line.tick() == Some(true))
 }
