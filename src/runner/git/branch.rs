@@ -187,8 +187,12 @@ impl<'a> Branch<'a> {
 
     /// Git leaves loose objects unsynced, and an agent's own git calls may have written some of those that `commit` adds.
     pub(super) fn sync_objects(&self, commit: &str) -> Result<()> {
-        let new = self.repository.git.args(["rev-list", "--objects", "--no-object-names", &format!("{commit}^!")]);
-        new.text()?.lines().try_for_each(|object| self.sync(&format!("objects/{}/{}", &object[..2], &object[2..])))
+        // Unlike `rev-list --objects`, this reads only the trees that have changed.
+        let list = ["diff-tree", "-r", "-t", "--raw", "--always", "--no-renames", "--no-abbrev", "--format=%T", commit];
+        let list = self.repository.git.args(list).text()?;
+        let changed = list.lines().filter_map(|line| line.strip_prefix(':')?.split(' ').nth(3));
+        let mut objects = changed.chain(list.lines().next()).chain([commit]);
+        objects.try_for_each(|object| self.sync(&format!("objects/{}/{}", &object[..2], &object[2..])))
     }
 
     /// What is missing here is packed, or in another ref format, and git syncs those itself.
