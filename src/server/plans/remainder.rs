@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use donegate_rules::error::Result;
 use donegate_rules::plan::Progress;
+use donegate_rules::plan::report::Status;
 use donegate_rules::verdict::{Ending, Run};
 use jiff::Timestamp;
 
@@ -47,7 +48,10 @@ impl Plans {
             }
             let holding = open.ledger.unbuilt();
             open.run.unbuilt = holding.paths.len();
-            let reason = format!("the plan is {}", progress.report().status);
+            let status = progress.report().status;
+            let reason = format!("the plan is {status}");
+            open.run.met = (status == Status::Completed).then(|| reason.clone());
+            let reason = if open.run.met.is_some() { Ending::MET.to_owned() } else { reason };
             open.run.ending = Some(Ending { at: Timestamp::now(), reason, unbuilt: open.run.unbuilt });
             Ok(holding.deleted)
         })

@@ -41,6 +41,7 @@ fn a_draft_becomes_a_follow_up_that_builds_it() {
     assert_eq!(project.outcome(), "completed: 1 landed, 1.f1 landed, 2 landed");
     assert!(["docs/specs/idea.md", "convergence"].iter().all(|text| project.note("prompt").contains(text)));
     assert!(project.attention("run-end").is_empty());
+    assert_eq!(project.get(&format!("/runs/{}", project.report()["topicId"].as_str().unwrap()))["outcome"], "met");
 }
 
 #[test]
