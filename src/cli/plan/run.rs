@@ -91,7 +91,9 @@ impl Args {
     pub fn execute(mut self) -> Result<Exit> {
         let (client, repository) = (Client::new()?, Repository::discover(&current_dir()?)?);
         self.plan = self.plan.canonicalize().unwrap_or(self.plan);
-        [&repository.checkout, &repository.common_dir, &self.plan].into_iter().try_for_each(|path| is_text(path))?;
+        [&repository.checkout.join(&repository.subfolder), &repository.common_dir, &self.plan]
+            .into_iter()
+            .try_for_each(|path| is_text(path))?;
         let topic = plan_folder::topic(&repository.common_dir, &self.plan);
         let _lease = runner_lock::take(&client.home, &topic, &repository.checkout)?;
         let report = self.clear_report(&Folder::new(&client.home, &topic))?;

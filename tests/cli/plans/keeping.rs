@@ -119,6 +119,8 @@ fn a_path_with_a_newline_works_and_one_that_is_not_utf8_is_named() {
     let run = "donegate plan run ../work.md --agent 'touch a' --setup 'touch b' --gate 'test -e b'";
     project.sh(&format!("git clone -q . ../$'two\\nlines'; cd ../two*; {run}; git cat-file -e donegate/work:a"));
     project.try_sh(&format!("git clone -q . ../$'x\\xff'; cd ../x*; {run}")).expect(2, &["not UTF-8"]);
+    let below = run.replace("../work.md", "~/work.md");
+    project.try_sh(&format!("mkdir $'y\\xff'; cd y*; {below}")).expect(2, &["not UTF-8"]);
 }
 
 #[test]

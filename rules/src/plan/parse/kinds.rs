@@ -1,10 +1,10 @@
 //! What a task asks for beside building: checking, a person, or tests that must fail for now.
 
 use super::elements::element;
-use super::intent;
 use super::lines::{Kind, Line, Section};
 use super::outline::Promise;
 use super::words::{self, Word, has_any};
+use super::{intent, languages};
 use crate::paths;
 use crate::plan::document::TaskKind;
 
@@ -76,6 +76,7 @@ pub fn of(section: &Section<'_>, lines: &[Line<'_>], promises: &[Promise]) -> Ta
             TaskKind::FailingTests
         }
         () if asked().next().is_none() && only_checks(section.title, &steps) => TaskKind::Verify,
+        () if asked().next().is_none() => languages::kind(section.title, &steps).unwrap_or_default(),
         () => TaskKind::Build,
     }
 }

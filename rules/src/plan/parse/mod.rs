@@ -4,6 +4,7 @@ mod elements;
 mod gates;
 mod intent;
 mod kinds;
+mod languages;
 mod lines;
 mod order;
 mod outline;
