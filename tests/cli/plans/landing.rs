@@ -158,6 +158,16 @@ fn the_markers_of_an_agents_own_unfinished_merge_never_land() {
 }
 
 #[test]
+fn references_may_be_packed_or_in_a_reftable() {
+    for flags in ["--ref-format=files", "--ref-format=reftable --object-format=sha256"] {
+        let project = Project::new(TWO);
+        project.sh(&format!("rm -rf .git; git init -q {flags}; isolate; commit"));
+        project.run(&[("agent", WORK), ("gate", "git pack-refs --all")]).expect(0, &[]);
+        assert_eq!([project.landed_files(), project.sh("git branch | wc -l")], ["task1.txt task2.txt", "2\n"]);
+    }
+}
+
+#[test]
 fn a_sparse_checkout_deletes_nothing() {
     let project = Project::new(ONE);
     project.sh("git sparse-checkout set src");

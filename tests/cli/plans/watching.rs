@@ -56,6 +56,16 @@ fn a_plan_that_failed_says_why_and_what_to_do_and_stays_until_it_is_seen() {
     browser.click("dialog button");
     browser.click("nav a");
     assert!(!browser.see("#items", "quarantined").contains("idea.md"));
+
+    browser.click("#items a");
+    browser.see("#next", "See what was deferred");
+    browser.click("#next a");
+    browser.click("#revoke input[type=checkbox]");
+    browser.confirm("#revoke", PIN);
+    browser.see("dialog", "Took back 1 deferral");
+    browser.click("dialog button");
+    browser.click("nav a");
+    browser.see("#items", "idea.md");
 }
 
 #[test]

@@ -21,6 +21,8 @@ impl Progress {
 
     /// The task that is to build what a landed one left. One that lands and fails to is tried once a start.
     pub fn follow_up(&self, key: &str, id: &str) -> Option<Task> {
+        // The schedule asks this of every landed task, before each next one.
+        self.landing(key).filter(|landing| !landing.unbuilt.is_empty())?;
         let (last, _) = self.landings_of(key).last()?;
         self.owed_by(key, id).filter(|_| last == key || self.start.on_branch.contains(&last))
     }

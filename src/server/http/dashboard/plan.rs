@@ -80,6 +80,8 @@ fn next_steps(plan: &Report) -> Markup {
             @if !plan.unbuilt.is_empty() {
                 ul { @for path in &plan.unbuilt { li { (layout::path(path)) " " (chip("bad", "unbuilt")) } } }
                 @if plan.status != Status::Running { a href=(run_path(&plan.topic_id)) { "Read them, or defer them" } }
+            } @else if any(State::Cleared) {
+                a href=(run_path(&plan.topic_id)) { "See what was deferred" }
             }
         }
     }
