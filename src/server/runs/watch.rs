@@ -81,6 +81,10 @@ impl Watch {
         } else {
             self.refresh(runs, Asker::Run(id), None);
         }
+        // A read also fails where a cache still leads to what git has pruned, and a fresh watcher has no such cache.
+        if is_in_place && self.watcher.is_err() {
+            self.refresh(runs, Asker::Run(id), None);
+        }
     }
 
     /// Brings every ledger up to date with every write that has finished.
