@@ -11,19 +11,21 @@ use super::sightings::{Claim, NEVER, Sighting, Sightings};
 use crate::classes::is_litter;
 use crate::names;
 
+/// A sighting, the link that it takes, and whether that is certain.
+pub(super) type Chosen = (Number, Link, bool);
+
 /// One file, through all its names, contents and worktrees.
 pub(super) struct Lineage<'a> {
     pub members: Vec<(Number, &'a Sighting)>,
     /// The earliest.
     pub claim: Option<&'a Claim>,
-    /// The links that were chosen, and whether each is certain.
-    pub links: Vec<(Number, Link, bool)>,
+    pub links: Vec<Chosen>,
     /// Another file of the run's that this one is guessed to have become.
     pub may_have_become: Option<Number>,
 }
 
 impl Lineage<'_> {
-    fn is_others(&self) -> bool {
+    pub fn is_others(&self) -> bool {
         self.claim.is_some_and(|claim| claim.owner == Owner::Others)
     }
 
@@ -80,18 +82,18 @@ pub(super) fn derive<'a>(sightings: &'a Sightings, group: &[Number]) -> Vec<Line
     lineages.into_values().collect()
 }
 
-/// What is certain comes first, then the rest in the order in which it happened, the best evidence of each look
-/// first. Lookalikes come last, since they are weighed by what both lineages have become.
+/// What is certain comes first, then near copies, then names and guesses: each in the order in which it happened, the
+/// best evidence of a look first. Lookalikes come after, since they are weighed by what both lineages have become.
 fn turn(new: &Sighting, link: &Link) -> (u8, Look, How, Reverse<u8>) {
     let has_lookalike = || new.links.iter().any(|it| it.how == How::Lookalike);
     let has_name = || new.links.iter().any(|it| matches!(it.how, How::Rewritten(_)));
     let (round, rank) = match link.how {
         How::Same | How::SavedOver => (0, link.how),
         How::Edited | How::Renamed | How::Succeeded => (1, link.how),
-        How::Lookalike => (2, link.how),
-        _ if has_lookalike() => (3, link.how),
-        How::Guessed if has_name() => (3, link.how),
-        How::Guessed | How::Rewritten(_) | How::Redrafted => (1, How::Guessed),
+        How::Lookalike => (3, link.how),
+        _ if has_lookalike() => (4, link.how),
+        How::Guessed if has_name() => (4, link.how),
+        How::Guessed | How::Rewritten(_) | How::Redrafted => (2, How::Guessed),
     };
     // A version that evidence only mentions is older than the look that mentions it.
     let is_older = new.is_prior() || new.is_mentioned();
@@ -118,7 +120,9 @@ fn weigh(sightings: &Sightings, new: &Sighting, link: Link, own: &Lineage, earli
         return None;
     }
     let judged = new.judged.unwrap_or(NEVER);
-    let was_beside = earlier.was_beside(new, judged);
+    // The commit that renamed a file says more than the work tree, which may have moved on.
+    let is_committed_move = link.how == How::Renamed && new.in_commit.is_some() && sightings.all[&link.to].is_version();
+    let was_beside = !is_committed_move && earlier.was_beside(new, judged);
     // Unless it outlived somebody else's file: that was put aside while it was rewritten, or moved in two steps.
     let is_owed = link.how != How::Lookalike && own.members.iter().any(|(_, it)| it.marks.contains(&Mark::Listed));
     if was_beside && (!earlier.is_others() || is_owed || earlier.was_beside(new, new.last().left.saturating_sub(1))) {
@@ -127,8 +131,10 @@ fn weigh(sightings: &Sightings, new: &Sighting, link: Link, own: &Lineage, earli
     let is_certain = match link.how {
         How::Same | How::SavedOver | How::Edited | How::Renamed => true,
         How::Rewritten(Departure::MovedOn) if !earlier.is_others() => return None,
+        How::Rewritten(Departure::LongGone) | How::Redrafted if earlier.is_others() => return None,
+        How::Rewritten(_) | How::Redrafted if own.is_others() && !new.is_mentioned() => return None,
         How::Rewritten(departure) => departure == Departure::Unseen || link.likeness > ALIKE,
-        How::Redrafted => can_be_redrafted(&sightings.all[&link.to], earlier, new).then_some(false)?,
+        How::Redrafted => can_be_redrafted(earlier, new).then_some(false)?,
         How::Guessed => false,
         How::Succeeded | How::Lookalike => {
             let likeness = own.latest()?.stat.print.likeness(&earlier.latest()?.stat.print);
@@ -138,15 +144,11 @@ fn weigh(sightings: &Sightings, new: &Sighting, link: Link, own: &Lineage, earli
     Some(is_certain && !was_beside)
 }
 
-/// A draft that is in no work tree and on no branch is replaced by the next at its name. Of others' files that goes
-/// only for one that was in this very place before the run.
-fn can_be_redrafted(last: &Sighting, earlier: &Lineage, new: &Sighting) -> bool {
+/// A draft that is in no work tree and on no branch is replaced by the next at its name.
+fn can_be_redrafted(earlier: &Lineage, new: &Sighting) -> bool {
     let (members, came) = (earlier.members.iter().map(|(_, it)| *it), new.stays[0].came);
     let stays = members.clone().flat_map(|it| &it.stays).filter(|stay| stay.class.is_some() && stay.came <= came);
-    let was_here =
-        last.is_prior() && last.stays[0].came == 0 && (new.is_version() || last.last().root == new.last().root);
     let is_kept = |it: &Sighting| !it.commits.is_empty() && new.on_branches.contains(&it.stat.print.blob);
-    (was_here || !earlier.is_others())
-        && stays.max_by_key(|stay| stay.number).is_some_and(|stay| stay.path == new.last().path)
+    stays.max_by_key(|stay| stay.number).is_some_and(|stay| stay.path == new.last().path)
         && !members.clone().any(|it| it.stay_at(new.judged.unwrap_or(came)).is_some() || is_kept(it))
 }

@@ -1,8 +1,9 @@
 //! The earlier sightings that a new one may continue. `lineage` chooses among them.
 
+use super::artifact::Keeper;
 use super::fact::{Evidence, Look, Mark, Number, Relation};
 use super::likeness::{ALIKE, NEAR};
-use super::sightings::{NEVER, Sighting, Sightings};
+use super::sightings::{Sighting, Sightings, Stay};
 use crate::classes::{Class, is_litter};
 use crate::git::RootId;
 use crate::names;
@@ -45,7 +46,9 @@ pub(super) enum How {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Departure {
     Unseen,
+    /// A moment ago, as some tools do to rewrite a file.
     Deleted,
+    LongGone,
     MovedOn,
 }
 
@@ -77,6 +80,7 @@ impl Sightings {
             link(moved_on.filter(|_| is_rewrite).unwrap_or(*to), &|likeness| match lead.relation {
                 _ if is_rewrite => Some(How::Rewritten(departure)),
                 Relation::CheckedOut => Some(How::Same),
+                Relation::Base if new.is_version() && lead.path == new.last().path => Some(How::Same),
                 Relation::Base | Relation::History if likeness >= NEAR => Some(How::Edited),
                 Relation::Base => Some(How::Rewritten(departure)),
                 Relation::History => (new.is_version() && new.after_a_gap).then_some(How::Guessed),
@@ -87,7 +91,9 @@ impl Sightings {
         }));
         for (to, earlier) in new.names().flat_map(|name| self.named(name)) {
             let by_name = (earlier.last().path == new.last().path).then(|| self.by_name_alone(earlier, new, departure));
-            links.extend(link(to, &|likeness| if likeness >= NEAR { Some(How::Edited) } else { by_name.flatten() }));
+            let is_its_file = by_name.is_some() && new.is_version() && earlier.is_on_disk() && !earlier.is_prior();
+            let near = if is_its_file { How::Same } else { How::Edited };
+            links.extend(link(to, &|likeness| if likeness >= NEAR { Some(near) } else { by_name.flatten() }));
         }
         links.extend(
             self.near(print).into_iter().filter_map(|to| link(to, &|_| self.by_content_alone(&self.all[&to], new))),
@@ -98,8 +104,11 @@ impl Sightings {
         links.extend(vanished.filter_map(|to| link(*to, &|likeness| (likeness > ALIKE).then_some(How::Guessed))));
 
         links.truncate(if same.is_some() { 1 } else { usize::MAX });
-        let brought = links.first().filter(|link| link.how <= How::Edited && self.all[&link.to].is_version());
-        if let Some(link) = brought.filter(|link| self.all[&link.to].last().path == new.last().path) {
+        if let Some(link) = links
+            .iter()
+            .min_by_key(|link| link.how)
+            .filter(|link| link.how <= How::Renamed && self.all[&link.to].is_version())
+        {
             self.link_to_what_others_changed(link.to, number);
         }
         links.into_iter().for_each(|link| self.link(number, link));
@@ -145,12 +154,17 @@ impl Sightings {
 
     /// Git has brought `file` from a version of others. They may have edited or renamed one that is known.
     fn link_to_what_others_changed(&mut self, version: Number, file: Number) {
-        let (theirs, root) = (&self.all[&version], &self.all[&file].last().root);
-        let is_known =
-            |(number, it): &(Number, &Sighting)| *number < version && (it.is_prior() || !it.commits.is_empty());
-        let is_edited =
-            |(_, it): &(Number, &Sighting)| !it.commits.is_empty() && it.stat.print.resembles(&theirs.stat.print);
-        let edited = self.named(&theirs.last().path).filter(is_known).find(is_edited).map(|it| (it.0, How::Edited));
+        let (theirs, Stay { root, path, .. }) = (&self.all[&version], self.all[&file].last());
+        let rank = |it: &Sighting| it.claim.as_ref().map(|claim| claim.rank);
+        let is_committed =
+            |it: &Sighting| it.commits.iter().any(|it| it.1 == Keeper::Commit) && rank(it) < rank(theirs);
+        let is_known = |(_, it): &(Number, &Sighting)| {
+            it.is_prior() && it.edited == 0 || is_committed(it) || it.is_mentioned() && rank(it) < rank(theirs)
+        };
+        let is_edited = |(_, it): &(Number, &Sighting)| is_committed(it) && it.stat.print.resembles(&theirs.stat.print);
+        let rewritten = How::Rewritten(Departure::Unseen);
+        let edited =
+            self.named(path).find(is_edited).filter(|_| theirs.last().path == *path).map(|it| (it.0, rewritten));
         let near: Vec<_> = self.near(&theirs.stat.print).into_iter().map(|it| (it, &self.all[&it])).collect();
         let is_copy = near.iter().any(|(other, it)| *other != file && it.is_on_disk() && it.last().root == *root);
         let renamed = near.into_iter().find(is_known).filter(|_| !is_copy).map(|it| (it.0, How::Renamed));
@@ -165,6 +179,7 @@ impl Sightings {
         let is_unseen_script = moved.stays.iter().all(|stay| stay.class.is_none_or(|class| class == Class::Script))
             && !moved.marks.contains(&Mark::Listed)
             && !self.named(&moved.last().path).any(|(_, it)| it.is_version())
+            && moved.links.iter().all(|link| link.how > How::Renamed)
             && !moved.is_prior();
         if target.judged.is_some() && (is_unseen_script || moved.stat.print.is_near(&target.stat.print)) {
             self.link(file, Link::certain(onto, How::SavedOver));
@@ -182,7 +197,10 @@ impl Sightings {
 
     fn by_name_alone(&self, earlier: &Sighting, new: &Sighting, departure: Departure) -> Option<How> {
         let (stay, came) = (earlier.last(), new.stays[0].came);
-        let was_replaced = stay.left == came && stay.root == new.last().root && self.is_loose(earlier);
+        let was_replaced = stay.left <= came
+            && departure != Departure::LongGone
+            && stay.root == new.last().root
+            && self.is_loose(earlier);
         // It may have been written to again since it was committed.
         let is_in_place = new.is_version() && earlier.is_on_disk() && earlier.edited_in >= came;
         Some(if was_replaced || is_in_place { How::Rewritten(departure) } else { How::Redrafted })
@@ -218,14 +236,15 @@ impl Sightings {
         });
         match earlier.next() {
             Some((file, _, Some(next))) if !is_litter(names::split(&next.path).1) => (Departure::MovedOn, Some(file)),
+            Some((_, stay, _)) if stay.ended_long_before(new) => (Departure::LongGone, None),
             Some((_, stay, _)) if stay.witnessed || stay.left < new.stays[0].came => (Departure::Deleted, None),
             _ => (Departure::Unseen, None),
         }
     }
 
-    /// Whether the file at this path was seen to go before the new one came.
+    /// Whether the file at this path was seen to go before the new one came. A scan can fall between the two halves of a move.
     fn saw_leave(&self, path: &str, new: &Sighting) -> bool {
         let mut stays = self.named(path).flat_map(|(_, file)| &file.stays).filter(|stay| stay.path == path);
-        stays.any(|stay| stay.left != NEVER && (stay.witnessed || stay.left < new.stays[0].came))
+        stays.any(|stay| stay.witnessed || stay.ended_long_before(new))
     }
 }

@@ -1,7 +1,7 @@
 //! The facts, gathered by the file or the version that they tell of. Nothing here is a guess.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 
@@ -15,6 +15,8 @@ use crate::names;
 
 /// How many of the latest sightings under one name, or with one line, a new one is compared with.
 const MAX_COMPARED: usize = 32;
+/// A file that is gone sooner was a temporary one, and one that is back sooner was only being rewritten.
+pub(super) const LASTING: Duration = Duration::from_secs(1);
 /// When a file that is still there leaves.
 pub(super) const NEVER: Look = Look::MAX;
 
@@ -52,8 +54,19 @@ pub(super) struct Stay {
     pub number: Number,
     pub came: Look,
     pub left: Look,
+    pub left_at: Option<Timestamp>,
     /// An event told how it left.
     pub witnessed: bool,
+}
+
+impl Stay {
+    fn new(root: Option<RootId>, path: String, class: Option<Class>, number: Number, came: Look) -> Self {
+        Self { root, path, class, number, came, left: NEVER, left_at: None, witnessed: false }
+    }
+
+    pub fn ended_long_before(&self, new: &Sighting) -> bool {
+        self.left_at.is_some_and(|at| at + LASTING <= new.first_seen)
+    }
 }
 
 /// The earliest claim on a lineage decides whose it is.
@@ -109,6 +122,8 @@ pub(super) struct Sightings {
     pub all: HashMap<Number, Sighting>,
     /// The files of others that have not been touched.
     pub stock: BTreeMap<RootId, BTreeMap<String, Stocked>>,
+    /// When a neighbour left each root.
+    pub taken_over: HashMap<RootId, Timestamp>,
     /// The files on disk now.
     pub places: BTreeMap<RootId, BTreeMap<String, Number>>,
     pub inodes: HashMap<Inode, Number>,
@@ -134,7 +149,10 @@ impl Sightings {
                     .or_default()
                     .extend(paths.into_iter().map(|path| (path, Stocked { since, commit, at_start })));
             }
-            Fact::Unstocked { root } => _ = self.stock.remove(&root),
+            Fact::Unstocked { root } => {
+                self.stock.remove(&root);
+                self.taken_over.insert(root, at);
+            }
             Fact::Prior { at: place, stat, at_start, is_committed } => {
                 let (path, print) = (place.path.clone(), stat.print.clone());
                 let prior = Some(Claim { rank: 0, owner: Owner::Others, origin: None });
@@ -167,6 +185,7 @@ impl Sightings {
             }
             Fact::Gone { file, witnessed } => {
                 self.leave(file, look, witnessed);
+                self.edit(file).stays.last_mut().into_iter().for_each(|stay| stay.left_at = Some(at));
                 self.link_copies_of(file);
             }
             Fact::Lasted { file, owner, origin, evidence } => {
@@ -274,8 +293,7 @@ impl Sightings {
     ) -> &mut Sighting {
         self.versions.entry(path.to_owned()).or_default().insert(print.blob, number);
         let version = self.add(number, Stat::of_content(print), at);
-        let path = path.to_owned();
-        version.stays.push(Stay { root: None, path, class: None, number, came: look, left: NEVER, witnessed: false });
+        version.stays.push(Stay::new(None, path.to_owned(), None, number, look));
         version
     }
 
@@ -327,12 +345,7 @@ impl Sightings {
         let Artifact { number, class, print, mode, first_seen, kept_by, .. } = artifact.clone();
         let file = self.add_version(number, &path, print.clone(), look, first_seen);
         let former = artifact.former_paths.iter().zip(artifact.classes.iter().cycle());
-        let stay = |(path, class): (&String, &Class)| Stay {
-            path: path.clone(),
-            class: Some(*class),
-            root: None,
-            ..file.stays[0]
-        };
+        let stay = |(path, class): (&String, &Class)| Stay::new(None, path.clone(), Some(*class), number, look);
         file.stays = former.chain([(&path, &class)]).map(stay).collect();
         file.kept = artifact.kept;
         let owner = if artifact.contested { Owner::Contested } else { Owner::Run };
@@ -377,15 +390,7 @@ impl Sightings {
         if !self.young.contains(&file) {
             self.index_name(file, path.clone());
         }
-        self.edit(file).stays.push(Stay {
-            root: Some(root),
-            path,
-            class,
-            number,
-            came: look,
-            left: NEVER,
-            witnessed: false,
-        });
+        self.edit(file).stays.push(Stay::new(Some(root), path, class, number, look));
     }
 
     fn leave(&mut self, file: Number, look: Look, witnessed: bool) {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::artifact::{Artifact, Keeper, OnDisk, Origin};
 use super::fact::{Mark, Number, Owner};
-use super::lineage::Lineage;
-use super::links::{How, Link};
+use super::lineage::{Chosen, Lineage};
+use super::links::How;
 use super::sightings::{Sighting, Sightings, Stay};
 use crate::classes::Class;
 
@@ -15,7 +15,10 @@ const NO_RECORD: &str = "it seems to be a colleague's, though git has no record 
 
 /// The artifacts among the lineages of one group, each with the path under which it is shown.
 pub(super) fn artifacts(sightings: &Sightings, lineages: &[Lineage]) -> Vec<(String, Artifact)> {
-    let mut shown: Vec<_> = lineages.iter().filter_map(|lineage| artifact(sightings, lineage)).collect();
+    let mut shown: Vec<_> = lineages
+        .iter()
+        .flat_map(|lineage| guesses(sightings, lineage).filter_map(move |guess| artifact(sightings, lineage, guess)))
+        .collect();
     shown.sort_by_key(|(_, artifact)| (artifact.is_deleted(), std::cmp::Reverse(artifact.number)));
     // A deleted artifact whose name another has taken is shown under a free one, its own or that other's.
     for at in 0..shown.len() {
@@ -35,14 +38,18 @@ pub(super) fn artifacts(sightings: &Sightings, lineages: &[Lineage]) -> Vec<(Str
     shown
 }
 
-fn artifact(sightings: &Sightings, lineage: &Lineage) -> Option<(String, Artifact)> {
-    let claim = lineage.claim?;
-    // Of somebody else's lineage only the part is shown that may not belong to it.
-    let guess = lineage.links.iter().filter(|(from, _, is_certain)| {
-        !is_certain && sightings.all[from].claim.as_ref().is_none_or(|it| it.owner != Owner::Others)
-    });
-    let guess = guess.filter(|_| claim.owner == Owner::Others).min_by_key(|(from, ..)| *from);
-    let part = if claim.owner == Owner::Others { Some(hanging_on(guess?, lineage)) } else { None };
+/// Of somebody else's lineage only the parts are shown that a guess ties to it. Any other is shown whole.
+fn guesses<'a>(sightings: &'a Sightings, lineage: &'a Lineage) -> impl Iterator<Item = Option<&'a Chosen>> {
+    let guesses = lineage.links.iter().filter(|it| lineage.is_others() && is_guess(sightings, it));
+    guesses.map(Some).chain((!lineage.is_others()).then_some(None))
+}
+
+fn is_guess(sightings: &Sightings, (from, _, is_certain): &Chosen) -> bool {
+    !is_certain && sightings.all[from].claim.as_ref().is_none_or(|it| it.owner != Owner::Others)
+}
+
+fn artifact(sightings: &Sightings, lineage: &Lineage, guess: Option<&Chosen>) -> Option<(String, Artifact)> {
+    let (claim, part) = (lineage.claim?, guess.map(|(from, ..)| tied_to(*from, sightings, lineage)));
     let is_shown = |(number, _): &&(Number, &Sighting)| part.as_ref().is_none_or(|part| part.contains(number));
     let mut members: Vec<_> = lineage.members.iter().filter(is_shown).copied().collect();
     members.sort_by_key(|(number, _)| *number);
@@ -116,14 +123,14 @@ fn artifact(sightings: &Sightings, lineage: &Lineage) -> Option<(String, Artifac
     Some((name.path.clone(), artifact))
 }
 
-/// The sightings that only this link ties to the rest of their lineage.
-fn hanging_on((first, cut, _): &(Number, Link, bool), lineage: &Lineage) -> BTreeSet<Number> {
+/// The sightings that are tied to this one by more than a guess.
+fn tied_to(first: Number, sightings: &Sightings, lineage: &Lineage) -> BTreeSet<Number> {
     let mut ties = BTreeMap::<_, Vec<_>>::new();
-    for (from, link, _) in lineage.links.iter().filter(|(from, link, _)| (from, link.to) != (first, cut.to)) {
+    for (from, link, _) in lineage.links.iter().filter(|it| !is_guess(sightings, it)) {
         ties.entry(*from).or_default().push(link.to);
         ties.entry(link.to).or_default().push(*from);
     }
-    let (mut part, mut stack) = (BTreeSet::new(), vec![*first]);
+    let (mut part, mut stack) = (BTreeSet::new(), vec![first]);
     while let Some(number) = stack.pop() {
         part.insert(number);
         stack.extend(ties.remove(&number).into_iter().flatten());

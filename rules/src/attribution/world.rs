@@ -38,6 +38,12 @@ pub enum Step<P = String> {
     Deleted(P),
 }
 
+impl Step {
+    pub(super) fn target(&self) -> Option<&String> {
+        if let Self::Moved(_, to) = self { Some(to) } else { None }
+    }
+}
+
 impl TreeChanges {
     pub fn none(root: RootId) -> Self {
         let (present, swept, touched, steps, ignore_rules_changed, follows_a_gap) = Default::default();

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{LASTING, MAX_READ_BYTES, Scanner};
+use super::{MAX_READ_BYTES, Scanner};
 use crate::attribution::artifact::{Artifact, OnDisk, Origin};
 use crate::attribution::fact::{Fact, Number, Place, Stat};
 use crate::attribution::ledger::Ledger;
-use crate::attribution::sightings::{NEVER, Sighting, Stocked, within};
+use crate::attribution::sightings::{LASTING, NEVER, Sighting, Stocked, within};
 use crate::attribution::territory::Standing;
 use crate::attribution::world::{File, Scene, Step, TreeChanges, World};
 use crate::git::{Id, RootId};
@@ -84,8 +84,7 @@ impl Scanner {
         }
         for step in &changes.steps {
             let (Step::Moved(from, _) | Step::Left(from) | Step::Deleted(from)) = step;
-            for place in [Some(from), if let Step::Moved(_, to) = step { Some(to) } else { None }].into_iter().flatten()
-            {
+            for place in step.target().into_iter().chain([from]) {
                 stocked(ledger, root, place).iter().for_each(|path| unstock(ledger, root, path, world));
             }
             let files = ledger.sightings.places.get(root).into_iter().flat_map(|places| within(places, from));
@@ -94,11 +93,11 @@ impl Scanner {
                 self.note_vacancy(ledger, root, from, world);
             }
             for (path, file) in files {
-                match step {
-                    Step::Moved(_, to) => {
-                        move_file(ledger, file, place(root, &[to, &path[from.len()..]].concat(), world))
-                    }
-                    _ => _ = ledger.record(Fact::Gone { file, witnessed: matches!(step, Step::Deleted(_)) }),
+                let to = step.target().map(|to| place(root, &[to, &path[from.len()..]].concat(), world));
+                // What a neighbour makes of a file is not this run's doing.
+                match to.filter(|to| !is_neighbours || to.class == ledger.sightings.all[&file].last().class) {
+                    Some(to) => move_file(ledger, file, to),
+                    None => _ = ledger.record(Fact::Gone { file, witnessed: matches!(step, Step::Deleted(_)) }),
                 }
             }
             carried.follow(step);
@@ -186,7 +185,7 @@ impl Scanner {
                     let (formerly, is_prior) = (carried.former_names(path), world.predates_run(root, path, file));
                     let number =
                         ledger.record(Fact::Appeared { at, stat: file.stat.clone(), formerly, after_a_gap, is_prior });
-                    if after_a_gap {
+                    if after_a_gap || !changes.has_witnessed(path) {
                         self.missing.note(root, path);
                     }
                     let (now, time) = world.now();
@@ -348,7 +347,10 @@ fn by_place(
     let is_another = |name: &String| {
         known.names().all(|own| own != name) && (is_tracked(name) || sightings.version(name, print.blob).is_some())
     };
-    let was_saved = changes.has_witnessed(path) && !carried.former_names(path).iter().any(is_another);
+    // Of a neighbour's files only this run's are followed, so any of theirs may have been moved here.
+    let was_saved = changes.has_witnessed(path)
+        && world.standing(root) != Standing::Neighbours
+        && !carried.former_names(path).iter().any(is_another);
     (was_saved && may_be(known) && sightings.version(path, print.blob).is_none()).then_some(number)
 }
 

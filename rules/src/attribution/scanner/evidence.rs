@@ -10,6 +10,7 @@ use crate::attribution::likeness::{ALIKE, Fingerprint};
 use crate::attribution::sightings::Sighting;
 use crate::attribution::world::{Change, Commit, Scene, World};
 use crate::git::{Id, RootId};
+use crate::names;
 
 /// How many emptied places wait to be looked up in git. Builds empty thousands.
 const MAX_VACANCIES: usize = 256;
@@ -123,15 +124,19 @@ impl Candidates {
 }
 
 fn name_of(path: &str) -> &str {
-    crate::names::split(path).1
+    names::split(path).1
 }
 
 /// What a commit removed or replaced.
 pub(super) fn removed_by(commit: &Commit, changes: &[Change], world: &impl World) -> Candidates {
     let (scene, mut gone) = (Scene::Commit(commit), Vec::from_iter(changes));
     gone.sort_by_cached_key(|it| (it.new.is_some(), world.class_of(scene, &it.path).is_none()));
+    // An amendment also replaces what the commit before it had added.
+    let amended =
+        |it: &Change| world.blob_at(scene, *commit.bases.last()?, &it.path).filter(|blob| it.old != Some(*blob));
+    let gone = gone.into_iter().flat_map(|it| it.old.into_iter().chain(amended(it)).map(|old| (it.path.clone(), old)));
     let mut removed = Candidates::default();
-    removed.add(scene, gone.into_iter().filter_map(|it| Some((it.path.clone(), it.old?))).collect(), world);
+    removed.add(scene, gone.collect(), world);
     removed
 }
 
@@ -146,6 +151,9 @@ impl Scanner {
         let (scene, path, print) = (Scene::Disk(root), &file.last().path, &file.stat.print);
         let subject = Subject { scene, path, print, names: file.names().cloned().collect() };
         let mut evidence = by_name(ledger, &subject, world);
+        evidence.leads.retain(|it| {
+            it.path != *path || it.print.is_near(print) || !is_under_another_name(ledger, root, it, world)
+        });
         let mut add = |relation, path: &str, print: Fingerprint| {
             evidence.leads.push(Lead { relation, path: path.to_owned(), print })
         };
@@ -167,7 +175,7 @@ impl Scanner {
         // A gap explains only files that were there when it closed. No other should cost a search of the whole root.
         let was_there = |(_, closed): &(Look, SystemTime)| {
             file.after_a_gap
-                || subject.names.iter().any(|name| crate::names::split(name).0 != crate::names::split(path).0)
+                || subject.names.iter().any(|name| names::split(name).0 != names::split(path).0)
                 || file.stat.inode.is_none_or(|it| it.born < *closed)
         };
         let gap = self
@@ -182,10 +190,12 @@ impl Scanner {
         evidence
     }
 
+    /// `since` is the look at which the file was first seen.
     pub(super) fn evidence_in_commit(
         &mut self,
         ledger: &Ledger,
         subject: &Subject,
+        since: Look,
         removed: &Candidates,
         world: &mut impl World,
     ) -> Evidence {
@@ -194,7 +204,7 @@ impl Scanner {
             return evidence;
         }
         let is_added = evidence.leads.iter().all(|lead| lead.relation != Relation::Base || lead.path != subject.path);
-        let gap = self.missing.gaps.values().any(|(look, _)| *look == ledger.look).then(String::new);
+        let gap = self.missing.gaps.values().any(|(look, _)| *look >= since).then(String::new);
         let places = self.missing.places.iter().map(|(_, place)| place.clone()).chain(gap).filter(|_| is_added);
         let Scene::Commit(commit) = subject.scene else { return evidence };
         if is_added && self.searched.replace(commit.id) != Some(commit.id) {
@@ -205,6 +215,18 @@ impl Scanner {
         by_content(ledger, subject, &[removed, &self.missing.found], &mut evidence, world);
         evidence
     }
+}
+
+/// Whether a file of HEAD's was never at its path here, and is at another: a mixed reset leaves a rename so.
+fn is_under_another_name(ledger: &Ledger, root: &RootId, lead: &Lead, world: &impl World) -> bool {
+    let (scene, sightings) = (Scene::Disk(root), &ledger.sightings);
+    let stock = sightings.stock.get(root).into_iter().flatten().map(|it| it.0);
+    let paths = sightings.places.get(root).into_iter().flatten().map(|it| it.0).chain(stock);
+    let is_it = |path: &String| {
+        is_still_there(root, path, &lead.print, world)
+            && base_blob(scene, path, world).is_none_or(|blob| !world.print(scene, blob).is_near(&lead.print))
+    };
+    !ledger.has_seen(&lead.path) && paths.take(MAX_COMPARED).any(is_it)
 }
 
 fn is_explained(ledger: &Ledger, subject: &Subject, evidence: &Evidence) -> bool {
@@ -297,8 +319,14 @@ fn by_content(
         }
     }
     for (path, print) in alike {
-        let is_in_base = base_blob(scene, &path, world)
-            .is_some_and(|blob| blob == print.blob || world.print(scene, blob).is_near(&print));
+        let others = match scene {
+            Scene::Disk(root) => world.staged(root, &path),
+            Scene::Commit(commit) => {
+                Vec::from_iter(commit.bases.iter().filter_map(|it| world.blob_at(scene, *it, &path)))
+            }
+        };
+        let is_in_base = others.contains(&print.blob)
+            || base_blob(scene, &path, world).is_some_and(|blob| world.print(scene, blob).is_near(&print));
         if is_in_base || (print.is_near(subject.print) && print.is_telling()) {
             let relation = if is_in_base { Relation::Removed } else { Relation::Elsewhere };
             let is_known = is_accounted_for(ledger, scene, &path, print.blob, world);

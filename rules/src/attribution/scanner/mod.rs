@@ -12,13 +12,12 @@ use self::evidence::{Missing, Subject};
 use super::artifact::Origin;
 use super::fact::{Committed, Evidence, Fact, Look, Mark, Number, Owner};
 use super::ledger::Ledger;
+use super::sightings::LASTING;
 use super::territory::Standing;
 use super::world::{Change, Commit, Scene, World};
 use crate::git::{Id, RootId};
 use crate::secret::is_secret_file;
 
-/// A file that is gone sooner was a temporary one.
-const LASTING: Duration = Duration::from_secs(1);
 /// How many files outside the classes are put on record of one commit.
 const MAX_UNCLASSED: usize = 1_000;
 /// How much of what one look reads is kept until its end. The rest is read again if it is needed.
@@ -53,9 +52,8 @@ impl Scanner {
 
     /// The files of roots that are no longer there are gone with them.
     pub fn see_roots(&mut self, ledger: &mut Ledger, roots: &BTreeSet<&RootId>) {
-        let places = ledger.sightings.places.iter().filter(|(root, _)| !roots.contains(root));
-        for file in places.flat_map(|(_, files)| files.values().copied()).collect::<Vec<_>>() {
-            ledger.record(Fact::Gone { file, witnessed: false });
+        for root in ledger.sightings.places.keys().filter(|root| !roots.contains(root)).cloned().collect::<Vec<_>>() {
+            ledger.lose_files_in(&root);
         }
         for root in ledger.sightings.stock.keys().filter(|root| !roots.contains(root)).cloned().collect::<Vec<_>>() {
             ledger.record(Fact::Unstocked { root });
@@ -91,7 +89,10 @@ impl Scanner {
                 });
             let owner = if commit.owner == Owner::Contested && was_here_first { Owner::Run } else { commit.owner };
             // Outside the classes no stock was taken.
-            let is_older = |root| world.read(root, path).is_some_and(|file| world.predates_run(root, path, &file));
+            let is_older = |root| {
+                let file = world.read(root, path).filter(|file| file.stat.print.resembles(&print));
+                file.is_some_and(|file| world.predates_run(root, path, &file))
+            };
             let owner = if class.is_none() && old.is_none() && commit.root.is_some_and(is_older) {
                 Owner::Others
             } else {
@@ -100,10 +101,11 @@ impl Scanner {
             let evidence = if sightings.version(path, blob).is_some() || on_disk.count() > young.len() {
                 Evidence::default()
             } else {
+                let since = young.iter().map(|(_, file)| sightings.all[file].stays[0].came).min();
                 let names = young.iter().flat_map(|(_, file)| sightings.all[file].names()).chain([path]);
                 let subject = Subject { scene, path, print: &print, names: names.cloned().collect() };
                 let removed = removed.get_or_insert_with(|| evidence::removed_by(commit, changes, world));
-                self.evidence_in_commit(ledger, &subject, removed, world)
+                self.evidence_in_commit(ledger, &subject, since.unwrap_or(ledger.look), removed, world)
             };
             let file =
                 Committed { path: path.clone(), class, print, mode: *mode, root: commit.root.cloned(), after_a_gap };
@@ -182,7 +184,9 @@ impl Scanner {
     fn judge(&mut self, ledger: &mut Ledger, file: Number, world: &mut impl World) {
         let sighting = &ledger.sightings.all[&file];
         let Some(root) = &sighting.last().root else { return };
+        let taken_over = ledger.sightings.taken_over.get(root);
         let owner = match world.standing(root) {
+            _ if sighting.stat.inode.is_some_and(|it| it.born.try_into().ok().as_ref() < taken_over) => Owner::Others,
             Standing::Own => Owner::Run,
             Standing::Contested => Owner::Contested,
             Standing::Neighbours => Owner::Others,
