@@ -1,5 +1,7 @@
 //! Codex takes settings for one process with `-c`, and runs only the hooks that its settings trust.
 
+use std::path::PathBuf;
+
 use donegate_rules::error::{Context, Result};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -46,10 +48,30 @@ fn judge(program: &str, arguments: &Arguments) -> String {
     let model = arguments.all("-m --model -p --profile --oss --local-provider").chain(overrides(arguments, "model"));
     let features = ["hooks", "shell_tool", "view_image", "multi_agent", "goals", "apps", "plugins"];
     format!(
-        "{program} exec{} --skip-git-repo-check --ephemeral --sandbox read-only -c web_search=disabled{} -",
+        "{program} exec{} --skip-git-repo-check --ephemeral --sandbox read-only -c web_search=disabled{}{} -",
         quoted(model.flat_map(Given::words)),
         features.map(|feature| format!(" -c features.{feature}=false")).concat(),
+        quoted(without_mcp_servers().into_iter().flat_map(|setting| ["-c".to_owned(), setting])),
     )
+}
+
+/// Settings are merged, so each server must be turned off by its name.
+fn without_mcp_servers() -> Option<String> {
+    let turned_off = |(name, server): (&String, &toml::Value)| {
+        // An entry is valid only with a way to reach it, and the real one may hold a secret.
+        let (key, way) = if server.get("url").is_some() { ("url", "http://localhost") } else { ("command", "false") };
+        (name.clone(), json!({"enabled": false, key: way}))
+    };
+    let servers: serde_json::Value = user_settings()?.get("mcp_servers")?.as_table()?.iter().map(turned_off).collect();
+    Some(format!("mcp_servers={}", toml::Value::try_from(servers).ok()?))
+}
+
+fn settings_file() -> PathBuf {
+    home_folder("CODEX_HOME", ".codex").join("config.toml")
+}
+
+fn user_settings() -> Option<toml::Table> {
+    files::read_text(&settings_file(), LARGEST_SETTINGS).ok()??.parse().ok()
 }
 
 fn attach(arguments: &Arguments, site: &Site, attachment: &mut Attachment) -> Result<()> {
@@ -67,15 +89,11 @@ fn attach(arguments: &Arguments, site: &Site, attachment: &mut Attachment) -> Re
     }
 
     let passes = |option, value| arguments.all(option).any(|given| given.value.as_deref() == Some(value));
-    let config = home_folder("CODEX_HOME", ".codex").join("config.toml");
-    let configured = || {
-        let table: toml::Table = files::read_text(&config, LARGEST_SETTINGS).ok()??.parse().ok()?;
-        table.get("features")?.get("hooks")?.as_bool()
-    };
+    let configured = || user_settings()?.get("features")?.get("hooks")?.as_bool();
     if passes("--disable", "hooks") || passes("-c --config", "features.hooks=false") {
         attachment.warn("the command line turns Codex's hooks off", "drop that option, or add --loop");
     } else if configured() == Some(false) && !passes("--enable", "hooks") {
-        attachment.warn(format_args!("{} turns hooks off", config.display()), "pass --enable hooks to codex");
+        attachment.warn(format_args!("{} turns hooks off", settings_file().display()), "pass --enable hooks to codex");
     }
     if overrides(arguments, "hooks.Stop").chain(overrides(arguments, "hooks.state")).next().is_some() {
         let remedy = "move that setting to Codex's config.toml";

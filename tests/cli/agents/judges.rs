@@ -46,6 +46,25 @@ fn codex_judges() {
 
 #[test]
 #[ignore = "needs the agent CLIs: run .ci/run"]
+fn codex_starts_no_mcp_server_to_judge() {
+    isolated(|| {
+        let (sandbox, model) = (Sandbox::with_repo(), Model::playing([]));
+        let servers = format!(
+            "[mcp_servers.notes]\ncommand = 'sh'\nargs = ['-c', 'pwd >>{}/starts']\n[mcp_servers.web]\nurl = '{}/none'\nenabled = false\n",
+            sandbox.root.display(),
+            model.url
+        );
+        sandbox.write("../servers.toml", servers);
+        let script = "cat ~/servers.toml >>~/.codex/config.toml; donegate run -- codex exec 'Add a cache'";
+        Ran::from(real::command(&sandbox, &model, "sh").args(["-ec", script]).output().unwrap()).expect(0, &[]);
+        // The agent starts it in the repository, and the judge would in a folder of its own.
+        assert_eq!(sandbox.sh("sort -u ~/starts"), sandbox.sh("pwd"));
+        assert!(model.requests().iter().any(|request| !request.offers_tools() && request.mentions("Add a cache") > 0));
+    });
+}
+
+#[test]
+#[ignore = "needs the agent CLIs: run .ci/run"]
 fn gemini_judges() {
     isolated(|| judges_with_no_tools_or_hooks("gemini", ".gemini/settings.json", "AfterAgent"));
 }
