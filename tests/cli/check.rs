@@ -115,6 +115,8 @@ fn a_deferral_covers_what_was_listed_then_and_is_shown() {
         .expect(0, &["a.py:2: deferred: TODO: later", "docs/specs/s.md: deferred:"]);
     sandbox.sh("echo '# TODO: more' >>a.py");
     assert_eq!(unbuilt(&sandbox, &["--defer", "reviewed"]), "a.py");
+    sandbox.sh("seq -f 'z = 0  # TODO: step %g' 9 >>a.py; commit");
+    check(&sandbox, &["--defer", "HEAD", "--format", "markdown"]).expect(0, &["deferred: TODO: step 9"]);
 }
 
 #[test]

@@ -118,7 +118,8 @@ impl Args {
                 error.hint("name what the change will be merged into with `--base`, or its last commit with `--head`")
             );
         }
-        let report = Report { checked: &result, files, base: &range.name, remark: deferred.remark.as_deref() };
+        let (has_deferrals, remark) = (earlier.is_some(), deferred.remark.as_deref());
+        let report = Report { checked: &result, files, base: &range.name, has_deferrals, remark };
         report.print(if self.json { Style::Json } else { self.format });
         self.write.iter().try_for_each(|(style, file)| report.write(*style, file))?;
         Ok(if result.met { Exit::Done } else { Exit::Unbuilt })

@@ -45,6 +45,8 @@ pub struct Report<'a> {
     /// How many the change has.
     pub files: usize,
     pub base: &'a str,
+    /// Somebody chose to leave those items, so none of them is only counted.
+    pub has_deferrals: bool,
     pub remark: Option<&'a str>,
 }
 
@@ -63,7 +65,8 @@ impl Report<'_> {
     }
 
     fn render(&self, style: Style) -> String {
-        let Self { checked, files, base, remark } = *self;
+        let Self { checked, files, base, has_deferrals, remark } = *self;
+        let shown = || if has_deferrals { checked.items.clone() } else { shortened(checked) };
         let remark = remark.map(|remark| format!(" {}", inline(remark))).unwrap_or_default();
         let listed = checked.items.iter().filter(|item| !item.holds).count();
         let verdict = match checked.unbuilt.len() {
@@ -77,10 +80,10 @@ impl Report<'_> {
             inline(base)
         );
         match style {
-            Style::Text => text(checked, &summary),
+            Style::Text => text(&shown(), &summary),
             Style::Json => format!("{:#}", json!(checked)),
-            Style::Markdown => markdown(checked, &summary),
-            Style::Github => shown(checked)
+            Style::Markdown => markdown(&shown(), checked.met, &summary),
+            Style::Github => shown()
                 .iter()
                 .map(annotation)
                 .chain([format!("donegate: {summary}").replace("##[", "## [")])
@@ -93,7 +96,7 @@ impl Report<'_> {
 }
 
 /// All that holds, and the first few of what each file has listed.
-fn shown(checked: &Checked) -> Vec<Item> {
+fn shortened(checked: &Checked) -> Vec<Item> {
     let groups = checked.items.chunk_by(|a, b| !a.holds && !b.holds && a.path == b.path);
     let shorten = |group: &[Item]| match group.split_at_checked(LISTED_PER_FILE) {
         Some((first, rest @ [next, _, ..])) => [
@@ -110,12 +113,12 @@ fn place(item: &Item) -> String {
     format!("{}{}", inline(&item.path), item.line.map(|line| format!(":{line}")).unwrap_or_default())
 }
 
-fn text(checked: &Checked, summary: &str) -> String {
+fn text(items: &[Item], summary: &str) -> String {
     let line = |item: &Item| {
         let label = if item.holds { style("holds ").red().bold() } else { style("listed").dim() };
         format!("{label}  {}: {}", style(place(item)).bold(), inline(&item.text))
     };
-    shown(checked).iter().map(line).chain([ui::ours(summary)]).collect::<Vec<_>>().join("\n")
+    items.iter().map(line).chain([ui::ours(summary)]).collect::<Vec<_>>().join("\n")
 }
 
 /// A code span, in which Markdown links nothing and mentions nobody.
@@ -124,11 +127,9 @@ fn code(text: &str) -> String {
     format!("{fence} {text} {fence}")
 }
 
-fn markdown(checked: &Checked, summary: &str) -> String {
-    let (items, mut lines) = (
-        shown(checked),
-        vec![format!("### donegate: {}", if checked.met { "passed" } else { "held" }), String::new(), code(summary)],
-    );
+fn markdown(items: &[Item], is_met: bool, summary: &str) -> String {
+    let mut lines =
+        vec![format!("### donegate: {}", if is_met { "passed" } else { "held" }), String::new(), code(summary)];
     for (title, holds) in [("Holds", true), ("Listed", false)] {
         let rows: Vec<_> = items.iter().filter(|item| item.holds == holds).collect();
         lines.extend((!rows.is_empty()).then(|| format!("\n**{title}**\n")));
