@@ -90,6 +90,10 @@ impl Watch {
     /// Brings every ledger up to date with every write that has finished.
     pub fn refresh(&mut self, runs: &Runs, asker: Asker, joining: Option<&mut Scope>) -> Option<Observation> {
         let began = Instant::now();
+        // A read that failed between two looks says nothing of the repository as it is now.
+        if let Some(error) = self.watcher.as_ref().ok().and_then(Watcher::trouble) {
+            self.start_over(runs, error);
+        }
         if self.open_watcher(runs).is_err() {
             self.see_lost_homes();
             return None;

@@ -120,7 +120,8 @@ fn a_root_swapped_from_above_is_noticed() {
     sandbox.start();
     sandbox.register(json!({"workDir": sandbox.root.join("outer/inner")}));
     sandbox.sh("cd ..; mv outer old; cp -a old outer; draft outer/inner/docs/specs/a.md");
-    assert_eq!(unbuilt(&sandbox.claim()), ["docs/specs/a.md"]);
+    let verdict = sandbox.claim();
+    assert_eq!(unbuilt(&verdict), ["docs/specs/a.md"], "{verdict}\n{}", sandbox.log());
 }
 
 #[test]
