@@ -26,17 +26,19 @@ pub enum Assessment {
 impl Examiner<'_> {
     /// Whatever fails on the way refuses.
     pub fn assess(&self, transcript: &str) -> Result<Assessment> {
-        let memory = &mut *self.memory.lock();
+        let mut memory = self.memory.lock();
         if !transcript.trim().is_empty() {
             transcript.clone_into(&mut memory.last_words);
         }
-        let results = match self.check(memory, Occasion::Claim)? {
+        let results = match self.check(&mut memory, Occasion::Claim)? {
             Ok(results) => results,
-            Err(failed) => return Ok(self.refusal(memory, &failed)),
+            Err(failed) => return Ok(self.refusal(&mut memory, &failed)),
         };
         memory.refused = None;
+        let last_words = memory.last_words.clone();
+        drop(memory);
         let passed = Checked::summary(&results);
-        Ok(match self.judge_completion(memory, &results) {
+        Ok(match self.judge_completion(&results, &last_words) {
             Ok(None) => Assessment::Met(format!("{passed}{}", wording::NOT_JUDGED)),
             Ok(Some(Ruling { met: true, reason })) => {
                 Assessment::Met(format!("{passed}The judge finds the condition met: {reason}"))
@@ -60,17 +62,18 @@ impl Examiner<'_> {
     }
 
     /// A yes stands while nothing changes.
-    fn judge_completion(&self, memory: &mut Memory, checks: &[Checked]) -> Result<Option<Ruling>> {
+    fn judge_completion(&self, checks: &[Checked], last_words: &str) -> Result<Option<Ruling>> {
         if self.run.terms.judge.is_none() {
             return Ok(None);
         }
         let (files, facts) = (self.fingerprint(&self.run.territory.home.id), self.facts(Vec::new(), &[])?);
-        if let Some((.., ruling)) = memory.met.as_ref().filter(|met| Some(met.0) == files && met.1 == facts) {
+        if let Some((.., ruling)) = self.memory.lock().met.as_ref().filter(|met| Some(met.0) == files && met.1 == facts)
+        {
             return Ok(Some(ruling.clone()));
         }
         let told = Facts { checks: checks.iter().map(Checked::account).collect(), ..facts.clone() };
-        let ruling = self.ask(|| Ok(Prompt::completion(&told, &memory.last_words)))?;
-        memory.met =
+        let ruling = self.ask(|| Ok(Prompt::completion(&told, last_words)))?;
+        self.memory.lock().met =
             files.zip(ruling.clone().filter(|ruling| ruling.met)).map(|(files, ruling)| (files, facts, ruling));
         Ok(ruling)
     }
@@ -94,7 +97,6 @@ impl Evidence {
     /// For a caller that runs the checks itself. It neither ends the run nor counts as a claim.
     pub fn review(&self, id: &str, Review { transcript_tail, failed_output }: Review) -> Result<Reviewed> {
         let examiner = self.examiner(id, Instant::now())?;
-        let memory = &mut *examiner.memory.lock();
         if let Some(output) = &failed_output {
             let output = examiner.scrubber().scrub(&console::strip_ansi_codes(output));
             return examiner.open(|open| {
@@ -103,14 +105,15 @@ impl Evidence {
                 Ok(Reviewed { items: open.all_items(), ..Reviewed::default() })
             });
         }
-        examiner.try_removed_tests_with_gates(memory)?;
+        examiner.try_removed_tests_with_gates(&mut examiner.memory.lock())?;
         let (items, is_held) = examiner.open(|open| {
             open.list_items();
             let is_held = open.items.holding(open.ledger).any(|item| open.ledger.artifact(&item.path).is_none());
             Ok((open.all_items(), is_held))
         })?;
-        memory.last_words = transcript_tail.unwrap_or_default();
-        Ok(match if is_held { Ok(None) } else { examiner.judge_completion(memory, &[]) } {
+        let last_words = transcript_tail.unwrap_or_default();
+        examiner.memory.lock().last_words.clone_from(&last_words);
+        Ok(match if is_held { Ok(None) } else { examiner.judge_completion(&[], &last_words) } {
             Ok(ruling) => Reviewed {
                 items,
                 judge: ruling.map(|Ruling { met, reason }| Judged { met, reason }),

@@ -31,7 +31,8 @@ pub struct Evidence {
     settings: Arc<ServerSettings>,
     runs: Arc<Runs>,
     landings: Landings,
-    /// By the id of a live run. Whoever examines the run holds its memory, so its checks take turns.
+    /// By the id of a live run. Whoever checks the run holds its memory, so its checks take turns. Nobody holds it
+    /// while the judge is asked.
     memories: Mutex<HashMap<String, Arc<Mutex<Memory>>>>,
 }
 

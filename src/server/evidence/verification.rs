@@ -96,12 +96,11 @@ impl Examiner<'_> {
 
     /// The words for a pass, or as the error what is missing. The cheapest steps come first.
     fn hold_ceremony(&self, path: &str) -> Result<String> {
-        let memory = &mut *self.memory.lock();
         let Some(candidate) = self.open(|open| candidate(open, path))? else {
-            return Ok(format!("{} does not hold the run, and needs no ceremony.", wording::inline(path)));
+            return Ok(format!("{} does not hold the run, and needs no check.", wording::inline(path)));
         };
-        let checks =
-            self.check(memory, Occasion::Ceremony(&candidate.root))?.map_err(|it| Error::failed(it.failure()))?;
+        let checks = self.check(&mut self.memory.lock(), Occasion::Ceremony(&candidate.root))?;
+        let checks = checks.map_err(|failed| Error::failed(failed.failure()))?;
         let ruling = self.ask(|| {
             let facts = self.facts(checks.iter().map(Checked::account).collect(), &candidate.built_in)?;
             let text = self.open(|open| open.content(path))?.filter(|text| !is_secret_file(path, || text));
@@ -159,7 +158,7 @@ fn candidate(open: &OpenRun, path: &str) -> Result<Option<Candidate>> {
     }
     if !open.run.terms.allow_ceremony() {
         return refuse(
-            "this run has neither checks nor a judge, so no ceremony can pass. The operator can give later runs \
+            "this run has neither checks nor a judge, so nothing can confirm that it is built. The operator can give later runs \
              `checks` in .donegate/config.json, or `--check`.",
         );
     }

@@ -279,3 +279,26 @@ fn the_runs_proxy_carries_https_to_hosts_that_are_not_exempt() {
         assert_eq!(requests.lock().unwrap().len(), tunnels, "{base_url} with {no_proxy:?}");
     }
 }
+
+#[test]
+fn a_run_is_checked_while_its_judge_thinks() {
+    let judge = format!("cat >/dev/null; echo >>~/asked; until [ -e ~/answer ]; do sleep 0.05; done; echo '{YES}'");
+    let sandbox = run_after("", json!({"checks": ["test ! -e ~/red"], "judge": {"command": judge}}));
+    sandbox.sh("draft scripts/a.sh");
+    std::thread::scope(|scope| {
+        let verifying = scope.spawn(|| passes(&sandbox, "scripts/a.sh"));
+        eventually("the judge", || (!trace(&sandbox, "asked").is_empty()).then_some(()));
+        sandbox.sh("touch ~/red");
+        super::scene::fails(&sandbox, "scripts/a.sh", &["the check"]);
+        sandbox.sh("rm ~/red; touch ~/answer");
+        verifying.join().unwrap();
+
+        sandbox.sh("rm ~/asked ~/answer");
+        let claiming = scope.spawn(|| met(&sandbox));
+        eventually("the judge", || (!trace(&sandbox, "asked").is_empty()).then_some(()));
+        sandbox.sh("touch ~/red");
+        refused(&sandbox, &["check-failed"]);
+        sandbox.sh("touch ~/answer");
+        claiming.join().unwrap();
+    });
+}
