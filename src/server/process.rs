@@ -13,7 +13,7 @@ use crate::config::Settings;
 use crate::system::home::{Endpoint, Home};
 use crate::system::lease::{HANDOVER, Lease};
 use crate::system::server_process;
-use crate::system::{files, limits, random};
+use crate::system::{files, limits, memory, random};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:4747";
 const PUBLISH_EVERY: Duration = Duration::from_secs(1);
@@ -31,6 +31,7 @@ pub struct Start<'a> {
 
 /// Serves until SIGTERM or SIGINT, or until its state folder has gone.
 pub fn serve(home: Home, start: &Start) -> Result<()> {
+    memory::give_back_large_blocks();
     home.create()?;
     let only_server = become_only_server(&home)?;
     if start.is_by_a_command {

@@ -10,6 +10,7 @@ pub mod json;
 pub mod landings;
 pub mod lease;
 pub mod limits;
+pub mod memory;
 pub mod net;
 pub mod plan_folder;
 pub mod random;
