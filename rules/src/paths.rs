@@ -26,6 +26,25 @@ const NOT_OURS: [&str; 22] = [
     ".bmad-core",
     "get-shit-done",
 ];
+/// Where a build or a test run puts what it makes.
+const OUTPUT: [&str; 11] = [
+    "build",
+    "_build",
+    "out",
+    "obj",
+    "_site",
+    "coverage",
+    "htmlcov",
+    "storybook-static",
+    ".output",
+    ".nuxt",
+    ".svelte-kit",
+];
+/// The endings of what drives a build or explains it, which is often kept in `build/` too.
+const RECIPES: [&str; 11] = ["sh", "bash", "ps1", "bat", "mk", "yml", "yaml", "toml", "nix", "tf", "md"];
+const TEMPLATES: [&str; 5] = ["templates", "skeleton", "skeletons", "boilerplate", "exercises"];
+/// Below these, a folder of any name is a module.
+const SOURCES: [&str; 10] = ["src", "lib", "internal", "pkg", "cmd", "app", "scripts", "tools", "test", "tests"];
 const GENERATED: [&str; 12] = [
     ".min.js",
     ".min.css",
@@ -117,9 +136,23 @@ pub fn is_docs(path: &str) -> bool {
 
 /// Vendored, generated, or the data of a test: nobody is expected to finish what it says.
 pub fn is_foreign(path: &str) -> bool {
+    let is_a_recipe = || name(path).rsplit_once('.').is_none_or(|(_, ending)| RECIPES.contains(&ending));
     folders(path).any(|it| NOT_OURS.contains(&it))
+        || (is_set_apart(path, &OUTPUT) && !is_a_recipe())
         || GENERATED.iter().any(|it| path.ends_with(it))
         || [".generated.", "_generated.", ".gen."].iter().any(|it| name(path).contains(it))
+}
+
+/// Whether it lies in a folder of one of these names that is neither a module nor a package of a monorepo.
+fn is_set_apart(path: &str, names: &[&str]) -> bool {
+    let mut outer = folders(path).take_while(|it| !SOURCES.contains(it)).zip([""].into_iter().chain(folders(path)));
+    outer.any(|(it, above)| names.contains(&it) && !["packages", "crates"].contains(&above))
+}
+
+/// Its gaps are for whoever copies it. A page under `templates/` is not copied, but served.
+pub fn is_template(path: &str) -> bool {
+    [".template.", ".example.", ".sample."].iter().any(|it| name(path).contains(it))
+        || (is_set_apart(path, &TEMPLATES) && !path.ends_with(".html"))
 }
 
 pub fn is_test(path: &str) -> bool {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use prost::Message;
 
 use crate::checkout::{Checkout, RootId};
+use crate::id::Id;
 
 pub(crate) const FOLDER: &str = ".jj";
 /// Within the main work tree. The paths in it start from the folder above its own.
@@ -23,6 +24,24 @@ struct List {
 struct Workspace {
     #[prost(bytes = "vec", tag = "2")]
     path: Vec<u8>,
+}
+
+#[derive(Message)]
+struct TreeState {
+    /// Several, where the files are in conflict.
+    #[prost(bytes = "vec", repeated, tag = "5")]
+    trees: Vec<Vec<u8>>,
+}
+
+/// Where a workspace notes its last snapshot. `None` for a checkout of git's.
+pub(crate) fn state_file(checkout: &Checkout) -> Option<PathBuf> {
+    checkout.git_dir.ends_with(FOLDER).then(|| checkout.git_dir.join("working_copy/tree_state"))
+}
+
+/// The tree that jj last took from a workspace, or put there.
+pub(crate) fn snapshot(state_file: &Path) -> Option<Id> {
+    let state = TreeState::decode(&fs::read(state_file).ok()?[..]).ok()?;
+    state.trees.first().filter(|tree| [20, 32].contains(&tree.len())).map(|tree| Id::new(tree))
 }
 
 pub(crate) fn workspaces(main_work_tree: &Path) -> impl Iterator<Item = PathBuf> {

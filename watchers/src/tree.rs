@@ -8,6 +8,7 @@ use donegate_rules::attribution::{Step, TreeChanges};
 
 use crate::checkout::Checkout;
 use crate::events::{Events, Touch};
+use crate::folders::Folders;
 use crate::ignore::IGNORE_FILE;
 use crate::names;
 use crate::walk::{Interest, Walk, is_gone};
@@ -24,6 +25,8 @@ pub(crate) struct Tree {
     pub nested: BTreeSet<String>,
     /// Folders that could not be read, and why. Each look tries them again.
     pub unreadable: BTreeMap<String, String>,
+    /// Empty unless the last look was a full scan.
+    pub folders: Folders,
     /// The files of interest, as of the last look.
     files: BTreeSet<String>,
     dirty: BTreeMap<String, Touch>,
@@ -34,8 +37,8 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub fn new(checkout: Checkout) -> Self {
-        let (nested, unreadable, files, dirty, steps) = Default::default();
-        let mut tree = Self { checkout, nested, unreadable, files, dirty, steps, rescan: None, inode: None };
+        let (nested, unreadable, folders, files, dirty, steps) = Default::default();
+        let mut tree = Self { checkout, nested, unreadable, folders, files, dirty, steps, rescan: None, inode: None };
         tree.distrust();
         tree
     }
@@ -68,6 +71,7 @@ impl Tree {
     }
 
     pub fn look(&mut self, events: Option<&Events>, interest: &mut impl Interest) -> Option<TreeChanges> {
+        self.folders = Folders::default();
         for (folder, _) in std::mem::take(&mut self.unreadable) {
             self.mark(folder, Touch::Replaced);
         }
@@ -155,6 +159,7 @@ impl Tree {
         changes.touched.extend(found.all_files);
         changes.present.extend(found.files);
         changes.ignore_rules_changed |= !found.with_ignore_file.is_empty() || changes.swept.contains("");
+        self.folders.0.extend(found.names);
         self.unreadable.extend(found.unreadable);
     }
 }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use crate::checkout::{Checkout, NEST};
 use crate::events::Events;
+use crate::folders::Names;
 use crate::ignore::IGNORE_FILE;
 use crate::{names, parallel};
 
@@ -29,7 +30,7 @@ pub(crate) struct Walk<'a> {
     /// Other checkouts inside this one. They are roots of their own.
     pub nested: &'a BTreeSet<String>,
     pub events: Option<&'a Events>,
-    /// Whether files of no interest are listed too.
+    /// Whether files of no interest are listed too. Otherwise only their names are kept.
     pub lists_all: bool,
 }
 
@@ -39,6 +40,7 @@ pub(crate) struct Found {
     pub all_files: Vec<String>,
     pub unreadable: Vec<(String, String)>,
     pub with_ignore_file: Vec<String>,
+    pub names: Vec<(String, Names)>,
     folders: Vec<String>,
 }
 
@@ -48,6 +50,7 @@ impl Found {
         self.all_files.extend(other.all_files);
         self.unreadable.extend(other.unreadable);
         self.with_ignore_file.extend(other.with_ignore_file);
+        self.names.extend(other.names);
         self.folders.extend(other.folders);
     }
 }
@@ -99,7 +102,7 @@ impl Walk<'_> {
 
     fn read_folder(&self, folder: &str, interest: &impl Interest, found: &mut Found) -> std::io::Result<()> {
         let mut path = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let prefix = path.len();
+        let (prefix, mut inside) = (path.len(), Names::default());
         for entry in fs::read_dir(names::on_disk(&self.checkout.work_tree, folder))? {
             let entry = entry?;
             let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
@@ -110,13 +113,16 @@ impl Walk<'_> {
             } else if (kind.is_file() || kind.is_symlink()) && name != ".git" && interest.wants_file(&path) {
                 found.files.push(path.clone());
             }
-            if self.lists_all && !kind.is_dir() {
+            if !self.lists_all {
+                inside.add(name.as_bytes(), kind);
+            } else if !kind.is_dir() {
                 found.all_files.push(path.clone());
             }
             if name == IGNORE_FILE {
                 found.with_ignore_file.push(folder.to_owned());
             }
         }
+        found.names.extend((!self.lists_all).then(|| (folder.to_owned(), inside)));
         Ok(())
     }
 }

@@ -9,6 +9,7 @@ use donegate_rules::attribution::{Step, TreeChanges};
 use crate::checkout::{Checkout, RootId};
 use crate::error::{Error, Result};
 use crate::events::{Dirty, Events, Touch, Wake, silent_file_system};
+use crate::folders::Folders;
 use crate::git::{RefMove, Repository};
 use crate::layout::Layout;
 use crate::tree::{Rescan, Tree};
@@ -122,6 +123,11 @@ impl Watcher {
     /// A root's files as of the last look, for a caller that has not followed its changes.
     pub fn listing(&self, root: &RootId) -> Option<TreeChanges> {
         self.trees.get(root).map(Tree::listing)
+    }
+
+    /// The names that the last look read in a root, if it was a full scan. The next look tells what has changed since.
+    pub fn folders(&self, root: &RootId) -> Option<&Folders> {
+        self.trees.get(root).map(|tree| &tree.folders)
     }
 
     /// Everything that changed since the last call, including every write that finished before this one.

@@ -33,7 +33,7 @@ impl Fingerprint {
             .lines()
             .map(<[u8]>::trim_ascii)
             .filter(|line| !line.is_empty() && !line.starts_with(b"#!"))
-            .map(|line| (crc32fast::hash(line), u16::try_from(line.len()).unwrap_or(u16::MAX)))
+            .map(|line| (hash(line), u16::try_from(line.len()).unwrap_or(u16::MAX)))
             .collect();
         lines.sort_unstable();
         lines.dedup();
@@ -81,6 +81,16 @@ impl Fingerprint {
     }
 }
 
+/// A plan is the same plan once its boxes are ticked.
+fn hash(line: &[u8]) -> u32 {
+    match line {
+        [bullet @ (b'-' | b'*'), b' ', b'[', b'x' | b'X', rest @ ..] => {
+            crc32fast::hash(&[&[*bullet], &b" [ "[..], rest].concat())
+        }
+        _ => crc32fast::hash(line),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -99,6 +109,7 @@ mod tests {
             (numbered(0..4), numbered(0..5), true),
             (numbered(0..4), numbered(0..4).replace('\n', "\r\n"), true),
             (numbered(0..900), numbered(50..950), true),
+            (numbered(0..9).replace("this", "- [ ]"), numbered(0..9).replace("this", "- [x]"), true),
             (numbered(0..900), numbered(800..1700), false),
             (numbered(0..4), numbered(0..40), false),
             ("#!/usr/bin/env bash\nls\n".into(), "#!/usr/bin/env bash\npwd\n".into(), false),

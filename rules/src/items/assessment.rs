@@ -7,6 +7,7 @@ use super::file::{Change, LooseEnd};
 use super::inputs::{Inputs, Role, Source};
 use super::item::{self, Item, Kind};
 use super::memory::{ListedEnd, Memory};
+use super::subclasses::Overrides;
 use super::{features, loose, removed, tree};
 use crate::classes::Class;
 use crate::plan::parse::Promise;
@@ -52,8 +53,9 @@ pub fn assess(inputs: &Inputs<'_>, memory: &Memory) -> Assessment {
         |item: &Item| item.holds && !inputs.listed_kinds.contains(&item.kind) && !memory.deferred.contains(&item.id);
     let (tree, features) = (tree::Tree::new(inputs), features::gather(inputs));
     let documents::Findings { mut items, mut verdicts, held } = documents::judge(&tree, &features, memory, &holds);
-    let present = loose::present(inputs);
-    let mut in_code = loose::items(inputs, &tree, memory, &present);
+    let overrides = Overrides::of(inputs.change);
+    let present = loose::present(inputs, &overrides);
+    let mut in_code = loose::items(&overrides, &tree, memory, &present);
     let is_for_later = |path: &str| {
         inputs
             .later_work
@@ -124,8 +126,9 @@ impl Memory {
                 continue;
             };
             if !self.loose_ends.contains_key(&item.id) {
-                let snapshot =
-                    snapshots.entry(&item.path).or_insert_with(|| crate::plan::digest(&[&format!("{:?}", file.code)]));
+                let file = file.older_versions.iter().find(|it| it.loose_ends.contains(end)).unwrap_or(file);
+                let digest = || crate::plan::digest(&[&format!("{:?}", file.code)]);
+                let snapshot = snapshots.entry(std::ptr::from_ref(file)).or_insert_with(digest);
                 self.snapshots.entry(snapshot.clone()).or_insert_with(|| file.code.clone());
                 let listed = ListedEnd {
                     path: item.path.clone(),
@@ -168,6 +171,11 @@ impl Memory {
 
     pub fn is_deferred(&self, item: &Item) -> bool {
         self.deferred.contains(&item.id)
+    }
+
+    /// These items hold no longer.
+    pub fn accept(&mut self, ids: &[String]) {
+        self.deferred.extend(ids.iter().cloned());
     }
 
     /// Defers the items that a path has now, and none that it gets later.

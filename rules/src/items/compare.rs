@@ -10,10 +10,11 @@ use sha2::{Digest, Sha256};
 
 use super::code::test_cases::{self, TestCase};
 use super::code::{Found, Reading, What, loose_ends};
-use super::code::{Source, commands, defined_name, diff, hash, identifiers, parent_classes};
+use super::code::{Source, commands, defined_name, diff, hash, identifiers};
 use super::document::{self, Document, LARGEST_FILE};
-use super::file::{Content, FileChange, LooseEnd, Names, RemovedTest, method_of};
+use super::file::{Content, FileChange, LooseEnd, Names, RemovedTest};
 use super::item::Kind;
+use super::subclasses::Subclasses;
 use crate::paths;
 use crate::verdict::reports;
 
@@ -129,6 +130,8 @@ impl FileChange {
             (0..new.coded.len()).map(|at| new.hashes[at] | u32::from(new.source.is_solid(new.coded[at]))).collect();
         if !self.is_foreign && new.source.is_program() | old.source.is_program() {
             self.names = Names::read(&old, &is_removed, &new, &is_added);
+            self.subclasses =
+                if text.contains("class ") { Subclasses::read(&new.source) } else { Subclasses::default() };
             self.find_removed_tests(&old, &new, &matching, &mut is_removed);
         }
         if self.existed && commands::runs_tests(path)
@@ -254,7 +257,7 @@ impl FileChange {
                 key: key(found),
                 line: found.line as u32 + 1,
                 text: describe(found),
-                holds: found.what != What::SkipOnRequest || is_an_older_test,
+                holds: (found.what != What::SkipOnRequest || is_an_older_test) && !paths::is_template(new.source.path),
                 name: (!name.is_empty()).then(|| hash(name)),
                 class: (!found.class.is_empty() && found.what == What::Stub).then(|| hash(found.class)),
                 is_in_new_code: !place.is_empty() && place.clone().all(|at| is_added[at] || self.code[at] & 1 == 0),
@@ -273,29 +276,14 @@ impl FileChange {
 impl Names {
     fn read(old: &Side<'_>, is_removed: &[bool], new: &Side<'_>, is_added: &[bool]) -> Self {
         let added = || (0..is_added.len()).filter(|at| is_added[*at]).map(|at| new.code(at));
-        let removed = (0..is_removed.len()).filter(|at| is_removed[*at]).map(|at| old.code(at));
+        let removed = || (0..is_removed.len()).filter(|at| is_removed[*at]).map(|at| old.code(at));
         Self {
             used: sorted(added().flat_map(identifiers).map(hash)),
             defined: sorted(added().filter_map(defined_name).map(hash)),
-            undefined: sorted(removed.filter_map(defined_name).map(hash)),
-            inherited: sorted(inherited(new)),
+            dropped: sorted(removed().flat_map(identifiers).map(hash)),
+            undefined: sorted(removed().filter_map(defined_name).map(hash)),
         }
     }
-}
-
-fn inherited(side: &Side<'_>) -> impl Iterator<Item = u32> {
-    let mut parents = Vec::new();
-    (0..side.coded.len()).map(|at| side.code(at)).flat_map(move |code| {
-        if code.contains("class ") {
-            parents = parent_classes(code).map(hash).collect();
-        } else if let Some(module) = code.strip_prefix("include ") {
-            parents.extend(identifiers(module).map(hash));
-        }
-        let method = (!parents.is_empty()).then(|| defined_name(code)).flatten().map(hash);
-        method
-            .map(|method| parents.iter().map(|parent| method_of(*parent, method)).collect::<Vec<_>>())
-            .unwrap_or_default()
-    })
 }
 
 fn text<'a>(path: &str, content: Content<'a>) -> Result<std::borrow::Cow<'a, str>, &'static str> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::code::{Source, is_source};
+use super::symbols::Symbols;
 use crate::paths;
 use crate::plan::Action;
 use crate::plan::parse::Outline;
@@ -17,6 +18,8 @@ pub const LARGEST_FILE: usize = 1 << 20;
 pub struct Document {
     pub(super) outline: Outline,
     pub(super) is_placeholder: bool,
+    #[serde(default)]
+    pub(super) symbols: Symbols,
 }
 
 /// `None` for a binary file, which no document is. UTF-16, as some Windows tools save it, is text.
@@ -43,7 +46,7 @@ impl Document {
             Some(source) => Self::of_script(&source),
             None => {
                 let outline = Outline::read(&text);
-                Self { is_placeholder: !outline.has_content, outline }
+                Self { is_placeholder: !outline.has_content, outline, symbols: Symbols::read(&text, true) }
             }
         }
     }
@@ -57,6 +60,7 @@ impl Document {
     /// A plan that a run is given, less what is done by then. `content` reads a file of the work tree.
     pub fn given(path: &str, plan: &[u8], content: &dyn Fn(&str) -> Option<Vec<u8>>) -> Self {
         let mut document = Self::read(path, plan);
+        document.symbols = Symbols::read(&text(path, plan).unwrap_or_default(), false);
         let promises = &mut document.outline.promises;
         // A list at the top of the plan has no boxes. The tasks say whether its files are done.
         let mut is_open_in_a_task = HashMap::new();
@@ -91,6 +95,7 @@ impl Document {
     pub(super) fn is_prose(&self) -> bool {
         let Outline { promises, citations, open_boxes, implements, removals, .. } = &self.outline;
         promises.len() + citations.len() + open_boxes.len() + implements.len() + removals.len() == 0
+            && self.symbols.is_empty()
     }
 
     pub fn reads_as_plan(&self, path: &str) -> bool {

@@ -11,6 +11,7 @@ use super::item::{self, Item, Kind};
 use super::memory::{Memory, PlanMemory};
 use super::planned::{self, Fate, Planned, Spare};
 use super::report::{Report, Reports};
+use super::symbols::Symbols;
 use super::tree::{Located, Tree};
 use super::vouch::{Pool, REQUIRED_LINES};
 use crate::paths;
@@ -18,6 +19,8 @@ use crate::plan::parse::Promise;
 use crate::verdict::reports::report_path;
 
 const MOST_NAMED: usize = 5;
+/// Fewer of a plan's symbols than this may be in the change by chance.
+const LEAST_SYMBOLS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase", tag = "kind")]
@@ -54,6 +57,7 @@ struct Plan<'a> {
     role: Role,
     is_a_design: bool,
     files: Vec<Planned<'a>>,
+    symbols: &'a Symbols,
     /// A file would hold, but for what the project or the operator has said.
     is_excused: bool,
 }
@@ -98,7 +102,11 @@ pub fn judge<'a>(
     for (feature, mut plans) in features {
         let report = judge.reports.on(feature.members.iter().map(|it| it.path));
         plans.iter_mut().for_each(|plan| judge.weigh(plan, report.as_ref(), &mut used));
-        match judge.by_plans(feature, &plans).or_else(|| judge.by_citations(feature)) {
+        match judge
+            .by_plans(feature, &plans)
+            .or_else(|| judge.by_citations(feature))
+            .or_else(|| judge.by_symbols(feature))
+        {
             Some(verdict) => judge.rule(feature, &verdict),
             None => unnamed.push((feature, report.map(|report| judge.pool.named_by(&report)))),
         }
@@ -148,7 +156,15 @@ impl<'a> Judge<'a, '_> {
             let files =
                 planned::read(self.tree, member.path, &member.document.outline.promises, self.listed(&member.key));
             let is_a_design = !is_the_list(member);
-            Plan { key: &member.key, path: member.path, role: member.role, is_a_design, files, is_excused: false }
+            Plan {
+                key: &member.key,
+                path: member.path,
+                role: member.role,
+                is_a_design,
+                files,
+                symbols: &member.document.symbols,
+                is_excused: false,
+            }
         };
         let plans: Vec<_> = feature.members.iter().filter(counts).map(plan).collect();
         if plans.is_empty() {
@@ -176,6 +192,7 @@ impl<'a> Judge<'a, '_> {
             role: member.role,
             is_a_design: true,
             files,
+            symbols: Symbols::NONE,
             is_excused: false,
         })
     }
@@ -197,6 +214,7 @@ impl<'a> Judge<'a, '_> {
 
     fn weigh(&mut self, plan: &mut Plan<'a>, report: Option<&Report>, used: &mut BTreeSet<&'a str>) {
         planned::find_namesakes(self.tree, &mut plan.files, used);
+        planned::discount_other_work(self.tree, &mut plan.files, plan.symbols);
         for file in plan.files.iter_mut().filter(|file| file.fate.is_unmet() && file.fate != Fate::StillThere) {
             if let Some(other) = report.and_then(|report| self.pool.take_substitute(report, file.path, plan.path, used))
             {
@@ -209,7 +227,7 @@ impl<'a> Judge<'a, '_> {
         };
         if plan.files.iter().any(|file| file.fate.is_unmet()) {
             let files = self.tree.change.iter().map(|(path, file)| (path.as_str(), &**file)).filter(is_spare).collect();
-            planned::weigh(&mut plan.files, &Spare { files }, plan.is_a_design);
+            planned::weigh(&mut plan.files, &Spare { files }, plan.symbols, plan.is_a_design);
         }
         let is_spared = match plan.role {
             Role::Declared => true,
@@ -305,6 +323,18 @@ impl<'a> Judge<'a, '_> {
         (!files.is_empty()).then_some(Verdict::Built { files, by_report: false })
     }
 
+    /// Tasks that name functions and no files name the files in which the change defines those.
+    fn by_symbols(&mut self, feature: &'a Feature<'a>) -> Option<Verdict> {
+        let symbols = feature.members.iter().map(|it| it.document.symbols.sample()).max_by_key(Vec::len)?;
+        let found = symbols.iter().filter(|name| self.tree.has_name(**name)).count();
+        if found < LEAST_SYMBOLS || found * 3 < symbols.len() * 2 {
+            return None;
+        }
+        let homes = self.tree.change.iter().filter(|(_, file)| symbols.iter().any(|name| file.names.defines(*name)));
+        let files = self.pool.take_enough(&Vec::from_iter(homes.map(|it| it.0.as_str())), head(feature)).ok()?;
+        Some(Verdict::Built { files: files.into_iter().map(str::to_owned).collect(), by_report: false })
+    }
+
     fn by_report(&mut self, feature: &'a Feature<'a>, named: Option<Vec<&'a str>>) -> Verdict {
         let report = report_path(head(feature));
         let cleared: Vec<_> =
@@ -326,7 +356,7 @@ impl<'a> Judge<'a, '_> {
                 let mut taken = named.iter().flatten().filter_map(|file| Some((file, self.pool.taker(file)?)));
                 match taken.next() {
                     Some((file, other)) => format!(
-                        "the lines of {file}, which {report} names, already vouch for {other}. Build what this document describes"
+                        "the lines of {file}, which {report} names, already count for {other}. Build what this document describes"
                     ),
                     None if (1..REQUIRED_LINES).contains(&lines) => format!(
                         "the files that {report} names do not show it built. Build what it describes, and name its files in the document itself"
@@ -394,8 +424,15 @@ impl<'a> Judge<'a, '_> {
             let mut files = planned::read(self.tree, &earlier.path, &[], &earlier.listed);
             // It may live on under another name.
             files.retain(|file| !open.contains(file.path));
-            let mut plan =
-                Plan { key, path: &earlier.path, role: Role::Made, is_a_design: false, files, is_excused: false };
+            let mut plan = Plan {
+                key,
+                path: &earlier.path,
+                role: Role::Made,
+                is_a_design: false,
+                files,
+                symbols: Symbols::NONE,
+                is_excused: false,
+            };
             let report = self.reports.on([plan.path].into_iter());
             self.weigh(&mut plan, report.as_ref(), &mut BTreeSet::new());
             let known = earlier.listed.iter().map(|it| it.path.as_str()).chain(open.iter().map(String::as_str));

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::Document;
 use super::item::Kind;
+use super::subclasses::Subclasses;
 use crate::attribution::Fingerprint;
 
 /// The files that differ from what they were at the start, by their path.
@@ -48,18 +49,21 @@ pub struct FileChange {
     pub(super) new_tests: Vec<u32>,
     pub(super) removed_tests: Vec<RemovedTest>,
     pub(super) names: Names,
+    pub(super) subclasses: Subclasses,
     pub(super) document: Option<Arc<Document>>,
     pub(super) report: Option<String>,
+    /// What the run did to it in other places, latest first.
+    pub(super) older_versions: Vec<FileChange>,
 }
 
 /// Sorted lists of what the changed lines name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Names {
     pub used: Vec<u32>,
+    /// On the lines that were removed.
+    pub dropped: Vec<u32>,
     pub defined: Vec<u32>,
     pub undefined: Vec<u32>,
-    /// Each method of a class, joined with each of its parents.
-    pub inherited: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,6 +126,13 @@ impl FileChange {
     }
 }
 
-pub(super) fn method_of(class: u32, method: u32) -> u32 {
-    class.rotate_left(13) ^ method
+impl Names {
+    pub fn defines(&self, name: u32) -> bool {
+        self.defined.binary_search(&name).is_ok()
+    }
+
+    /// On an added line or on a removed one.
+    pub fn has(&self, name: u32) -> bool {
+        self.used.binary_search(&name).is_ok() || self.dropped.binary_search(&name).is_ok()
+    }
 }

@@ -3,25 +3,29 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::code::diff;
-use super::file::{FileChange, LooseEnd, method_of};
+use super::file::{FileChange, LooseEnd};
 use super::inputs::{Found, Inputs};
 use super::item::{self, Item, Kind};
 use super::memory::{ListedEnd, Memory};
+use super::subclasses::Overrides;
 use super::tree::Tree;
 
 /// Each with its id and its path. One that another file has lost was only moved.
-pub fn present<'a>(inputs: &Inputs<'a>) -> Vec<(String, &'a str, &'a LooseEnd)> {
+pub fn present<'a>(inputs: &Inputs<'a>, overrides: &Overrides) -> Vec<(String, &'a str, &'a LooseEnd)> {
     let mut lost: HashMap<u32, usize> = HashMap::new();
-    inputs.change.values().flat_map(|file| &file.lost_ends).for_each(|key| *lost.entry(*key).or_default() += 1);
+    let versions = inputs.change.values().flat_map(|file| file.versions());
+    versions.flat_map(|file| &file.lost_ends).for_each(|key| *lost.entry(*key).or_default() += 1);
     let mut found = Vec::new();
     for (path, file) in inputs.change.iter().filter(|(path, file)| {
-        !file.loose_ends.is_empty() && !(inputs.never)(path) && !inputs.attributes.is_some_and(|it| it.is_foreign(path))
+        file.versions().any(|it| !it.loose_ends.is_empty())
+            && !(inputs.never)(path)
+            && !inputs.attributes.is_some_and(|it| it.is_foreign(path))
     }) {
         let mut repeats: HashMap<u32, usize> = HashMap::new();
-        for end in &file.loose_ends {
+        for end in file.versions().flat_map(|it| &it.loose_ends) {
             if let Some(count @ 1..) = lost.get_mut(&end.key) {
                 *count -= 1;
-            } else if !is_overridden(inputs, end) {
+            } else if !overrides.fill_in(end) {
                 let repeat = repeats.entry(end.key).and_modify(|count| *count += 1).or_default();
                 found.push((
                     item::id(end.kind, &[path, &end.key.to_string(), &repeat.to_string()]),
@@ -38,14 +42,8 @@ fn has(sorted: &[u32], hash: u32) -> bool {
     sorted.binary_search(&hash).is_ok()
 }
 
-/// A method that a subclass fills in is abstract, whatever its language lets it say.
-fn is_overridden(inputs: &Inputs<'_>, end: &LooseEnd) -> bool {
-    let (Some(class), Some(name)) = (end.class, end.name) else { return false };
-    inputs.change.values().any(|file| has(&file.names.inherited, method_of(class, name)))
-}
-
 pub fn items(
-    inputs: &Inputs<'_>,
+    overrides: &Overrides,
     tree: &Tree<'_>,
     memory: &Memory,
     present: &[(String, &str, &LooseEnd)],
@@ -67,15 +65,15 @@ pub fn items(
             continue;
         }
         let then = memory.snapshots.get(&listed.snapshot).map_or(&[][..], Vec::as_slice);
-        let (path, file) = whereabouts(tree, listed, then);
+        let file = whereabouts(tree, listed, then);
         let lack = match listed.end.kind {
-            _ if is_overridden(inputs, &listed.end) => None,
+            _ if overrides.fill_in(&listed.end) => None,
             Kind::SkippedTest => lack_of_test(tree, listed, file),
             _ => {
                 let plain = |lines: &[u32]| lines.iter().map(|line| line & !1).collect::<Vec<_>>();
                 let now = file.map_or(&[][..], |file| &file.code);
                 let matching = matchings
-                    .entry((&listed.snapshot, path))
+                    .entry((&listed.snapshot, file.map(std::ptr::from_ref)))
                     .or_insert_with(|| diff::matching(&plain(then), &plain(now)));
                 lack_of_code(tree, listed, [then, now], matching)
             }
@@ -89,28 +87,27 @@ pub fn items(
 }
 
 /// The file that the code around a loose end is in now: its own, or the one that its function or most of its lines went to.
-fn whereabouts<'a>(tree: &Tree<'a>, listed: &'a ListedEnd, then: &[u32]) -> (&'a str, Option<&'a FileChange>) {
-    let files = || tree.change.iter().filter(|(_, file)| file.exists).map(|(path, file)| (path.as_str(), &**file));
-    let own = tree.change.get(&listed.path).filter(|file| file.exists).map(|file| (listed.path.as_str(), &**file));
+fn whereabouts<'a>(tree: &Tree<'a>, listed: &ListedEnd, then: &[u32]) -> Option<&'a FileChange> {
+    let files = || tree.versions().map(|it| it.1).filter(|file| file.exists);
+    let own = || tree.change.get(&listed.path).into_iter().flat_map(|file| file.versions()).filter(|file| file.exists);
     let first = then.get(listed.end.place.start as usize).map(|line| line | 1);
-    let has_the_place = |(_, file): &(&str, &FileChange)| file.code.iter().any(|line| Some(line | 1) == first);
-    let defines = |(_, file): &(&str, &FileChange)| listed.end.name.is_some_and(|name| has(&file.names.defined, name));
+    let has_the_place = |file: &&FileChange| file.code.iter().any(|line| Some(line | 1) == first);
+    let defines = |file: &&FileChange| listed.end.name.is_some_and(|name| file.names.defines(name));
     let renamed = || {
         let lines: HashSet<_> = then.iter().map(|line| line | 1).collect();
-        files().find(|(_, file)| {
+        files().find(|file| {
             !file.existed && file.code.iter().filter(|line| lines.contains(&(*line | 1))).count() * 2 > then.len()
         })
     };
-    let found = own
-        .filter(|it| has_the_place(it) || defines(it))
+    own()
+        .find(|it| has_the_place(it) || defines(it))
         .or_else(|| files().filter(defines).find(has_the_place))
-        .or(own)
-        .or_else(renamed);
-    found.map_or((&listed.path, None), |(path, file)| (path, Some(file)))
+        .or_else(|| own().next())
+        .or_else(renamed)
 }
 
 fn lack_of_test(tree: &Tree<'_>, listed: &ListedEnd, file: Option<&FileChange>) -> Option<&'static str> {
-    let is_anywhere = listed.end.name.is_some_and(|name| tree.change.values().any(|file| has(&file.tests, name)));
+    let is_anywhere = listed.end.name.is_some_and(|name| tree.versions().any(|(_, file)| has(&file.tests, name)));
     let runs = is_anywhere
         || match file {
             Some(file) => file.tests.len() >= listed.tests,
@@ -129,7 +126,7 @@ fn lack_of_code(
     let (place, position) = (end.place.start as usize..end.place.end as usize, end.position as usize);
     let is_solid = |line: u32| line & 1 == 1;
     let is_named = |list: fn(&FileChange) -> &[u32], only_elsewhere: bool| {
-        let mut files = tree.change.iter().filter(|it| !only_elsewhere || *it.0 != listed.path);
+        let mut files = tree.versions().filter(|it| !only_elsewhere || it.0 != listed.path);
         end.name.is_some_and(|name| files.any(|it| has(list(it.1), name)))
     };
     let is_gone = match matching.kept.get(place.start).filter(|_| !place.is_empty()) {

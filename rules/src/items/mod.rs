@@ -20,9 +20,12 @@ mod removed;
 mod renames;
 mod report;
 pub mod standalone;
+mod subclasses;
+mod symbols;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod versions;
 mod vouch;
 
 pub use crate::paths::{is_docs, may_be_plan};
@@ -35,4 +38,5 @@ pub use inputs::{Found, Inputs, Role, Source};
 pub use item::{Item, Kind};
 pub use memory::Memory;
 pub use removed::failure_lines;
+pub use versions::Later;
 pub use vouch::REQUIRED_LINES;

@@ -7,9 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::names;
 
+use super::code::is_source;
 use super::features::has_a_fixed_name;
 use super::file::FileChange;
 use super::inputs::Found;
+use super::symbols::Symbols;
 use super::tree::{Located, Tree};
 use crate::paths;
 use crate::plan::Action;
@@ -19,6 +21,8 @@ use crate::plan::parse::Promise;
 const MARKERS: [&str; 5] = ["__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll"];
 /// Names that many folders have.
 const COMMON_STEMS: [&str; 9] = ["mod", "lib", "main", "index", "__init__", "README", "page", "route", "conftest"];
+/// A plan that names fewer symbols than this may be built with none of them on a changed line.
+const TELLING_SYMBOLS: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fate<'a> {
@@ -34,7 +38,9 @@ pub enum Fate<'a> {
     Reworded,
     Untouched,
     StillThere,
-    /// Its lines all vouch for this other document.
+    /// It has changed, but for other work.
+    Unrelated,
+    /// Its lines all count for this other document.
     Taken(&'a str),
 }
 
@@ -73,7 +79,10 @@ impl<'a> Planned<'a> {
             Fate::Missing => "which does not exist".into(),
             Fate::Hollow | Fate::Reworded => "in which the change has no real line".into(),
             Fate::StillThere => "which is still there".into(),
-            Fate::Taken(other) => format!("whose changed lines already vouch for {other}"),
+            Fate::Taken(other) => format!("whose changed lines already count for {other}"),
+            Fate::Unrelated => {
+                "and the change has next to none of the functions and options that the plan names".into()
+            }
             Fate::Elsewhere(file) => format!("and `{file}` took its place"),
             _ => "which is unchanged".into(),
         };
@@ -131,7 +140,19 @@ pub fn fate<'a>(tree: &Tree<'a>, document: &str, path: &str, promises: &[&Promis
     let is_removal = any(|it| it.action == Action::Remove && !it.is_optional);
     let is_creation = any(|it| it.action == Action::Create);
     let is_certain = any(|it| it.is_certain);
-    match tree.locate(document, path) {
+    let located = tree.locate(document, path);
+    if let Located::Unchanged(found @ (Found::Folder | Found::Missing)) = located
+        && any(|it| it.is_folder)
+    {
+        // Git keeps no empty folder, so one that is there and has no file in the change proves nothing either way.
+        return match tree.within(path).filter(|it| it.1.exists != is_removal).max_by_key(|it| it.1.real()) {
+            Some((at, file)) if is_removal || file.real() > 0 || file.is_opaque => Fate::Met(at),
+            None if is_removal && !is_creation && found == Found::Folder => Fate::StillThere,
+            None if !is_removal && is_certain && found == Found::Missing => Fate::Missing,
+            _ => Fate::Moot,
+        };
+    }
+    match located {
         Located::Changed(at, file) if is_removal && !file.exists => Fate::Met(at),
         Located::Changed(..) | Located::Unchanged(Found::Missing) if is_removal && is_creation => Fate::Moot,
         // Most of it may be gone, with a shim left behind.
@@ -200,6 +221,28 @@ pub fn find_namesakes<'a>(tree: &Tree<'a>, files: &mut [Planned<'a>], used: &mut
     }
 }
 
+/// Other work may touch the few older files of a plan that nobody has begun. The change then has as many files again,
+/// and next to none of the symbols that the plan names.
+pub fn discount_other_work(tree: &Tree<'_>, files: &mut [Planned<'_>], symbols: &Symbols) {
+    let met = files
+        .iter()
+        .filter_map(|file| if let Fate::Met(at) | Fate::Elsewhere(at) = file.fate { Some(at) } else { None });
+    let met: BTreeSet<_> = met.collect();
+    let is_only_edited = |path: &&str| tree.change[*path].existed && tree.change[*path].exists;
+    if !met.iter().all(is_only_edited) || !met.iter().any(|path| is_source(path)) {
+        return;
+    }
+    let symbols = symbols.sample();
+    let others =
+        tree.change.iter().filter(|(path, file)| file.real() > 0 && !met.contains(path.as_str()) && is_source(path));
+    if symbols.len() >= TELLING_SYMBOLS
+        && others.take(met.len()).count() == met.len()
+        && symbols.iter().filter(|name| tree.has_name(**name)).count() * 8 < symbols.len()
+    {
+        files.iter_mut().filter(|file| file.fate.is_met()).for_each(|file| file.fate = Fate::Unrelated);
+    }
+}
+
 /// What the change has beside the files that plans name, which is where planned work may have gone.
 pub struct Spare<'a> {
     pub files: Vec<(&'a str, &'a FileChange)>,
@@ -214,10 +257,14 @@ impl Spare<'_> {
             false => !file.existed && !paths::is_test(other) && sort(other) == sort(path),
         })
     }
+
+    fn defines(&self, name: u32) -> bool {
+        self.files.iter().any(|(_, file)| file.names.defines(name))
+    }
 }
 
 /// Decides which of the unmet files hold. A design, unlike a list of tasks, is not kept up as the work goes on.
-pub fn weigh(files: &mut [Planned<'_>], spare: &Spare<'_>, is_a_design: bool) {
+pub fn weigh(files: &mut [Planned<'_>], spare: &Spare<'_>, symbols: &Symbols, is_a_design: bool) {
     let asked: Vec<_> = files.iter().filter(|file| file.is_asked_for()).collect();
     let (all, met) = (asked.len(), asked.iter().filter(|file| file.fate.is_met()).count());
     let has_met = |part: usize, of: usize| met * of >= all * part;
@@ -238,19 +285,21 @@ pub fn weigh(files: &mut [Planned<'_>], spare: &Spare<'_>, is_a_design: bool) {
         };
         let is_explained = |promise: &Promise| {
             let is_only_a_step = promise.action == Action::Change && !promise.is_listed;
-            let may_be_needless = (promise.is_ticked || is_a_design) && has_outgrown;
+            // The rest of its task was done, so the file alone was dropped, and no whole part of the plan.
+            let is_a_detail = is_a_design
+                || match &promise.task {
+                    Some(task) => worked_tasks.contains(task),
+                    None => promise.is_listed || worked_steps.contains(&promise.line),
+                };
+            let went_elsewhere = || symbols.on_line(promise.line).any(|name| spare.defines(name));
             match file.fate {
                 Fate::Reworded => has_met(3, 4) || (has_met(2, 3) && !spare.files.is_empty()),
+                Fate::Missing if promise.is_folder => is_a_detail || has_met(4, 5),
+                Fate::Missing | Fate::Untouched if has_met(2, 3) && went_elsewhere() => true,
                 Fate::Missing if paths::is_test(file.path) && has_met(2, 3) && spare.has_one_like(file.path) => true,
-                Fate::Missing => {
-                    has_met(4, 5)
-                        && (may_be_needless
-                            || spare.has_one_like(file.path)
-                            || is_only_a_step && !spare.files.is_empty())
-                }
-                Fate::Untouched => {
-                    (has_met(2, 3) && may_be_needless) || (has_met(4, 5) && is_only_a_step && !spare.files.is_empty())
-                }
+                Fate::Missing if is_a_detail && has_met(4, 5) && spare.has_one_like(file.path) => true,
+                Fate::Untouched if is_a_design => has_met(2, 3) && has_outgrown,
+                Fate::Missing | Fate::Untouched => has_met(4, 5) && has_outgrown && (is_a_detail || is_only_a_step),
                 _ => false,
             }
         };

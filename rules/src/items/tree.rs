@@ -29,6 +29,24 @@ impl<'a> Tree<'a> {
         Self { change: inputs.change, look: inputs.look, by_name }
     }
 
+    /// Each changed file, once for each place in which the run changed it.
+    pub fn versions(&self) -> impl Iterator<Item = (&'a str, &'a FileChange)> + use<'a> {
+        self.change.iter().flat_map(|(path, file)| file.versions().map(move |version| (path.as_str(), version)))
+    }
+
+    /// Whether a changed line of code has this name in it.
+    pub fn has_name(&self, name: u32) -> bool {
+        self.versions().any(|(_, file)| file.names.has(name))
+    }
+
+    /// The changed files in a folder, which may be written with its start left off.
+    pub fn within(&self, folder: &str) -> impl Iterator<Item = (&'a str, &'a FileChange)> + use<'a> {
+        let inside = format!("/{folder}/");
+        let files =
+            self.change.iter().filter(move |(path, _)| path.starts_with(&inside[1..]) || path.contains(&inside));
+        files.map(|(path, file)| (path.as_str(), &**file))
+    }
+
     pub fn namesakes(&self, path: &str) -> &[&'a str] {
         self.by_name.get(&paths::name(path).to_lowercase()).map_or(&[], Vec::as_slice)
     }

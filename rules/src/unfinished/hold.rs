@@ -176,6 +176,6 @@ impl Hold<'_> {
 pub fn ceremony_failures(failures: &Failures) -> impl Iterator<Item = String> {
     failures.iter().take(NAMED_FAILURES).map(|(cause, paths)| {
         let paths: Vec<_> = paths.iter().take(NAMED_FAILURES).map(|path| inline(path)).collect();
-        format!("The ceremony did not pass for {}: {}", paths.join(", "), indented(cause))
+        format!("The server's check did not pass for {}: {}", paths.join(", "), indented(cause))
     })
 }

@@ -10,7 +10,7 @@ use donegate_rules::error::{Error, Result};
 use donegate_rules::items::{Change, Content, FileChange, Found};
 use donegate_rules::paths::is_markdown;
 use donegate_rules::verdict::declared::PathReader;
-use donegate_watchers::{Checkout, Id, Listing, Repository, names};
+use donegate_watchers::{Checkout, Folders, Id, Listing, Repository, names};
 use parking_lot::Mutex;
 
 use crate::system::files;
@@ -120,7 +120,12 @@ impl Project {
         // For each path: the blob at the start, and the one at the head unless the work tree has another.
         let mut paths: BTreeMap<_, _> = differences.into_iter().map(|it| (it.path, (it.old, Some(it.new)))).collect();
         if let (Head::WorkTree(_), Some(checkout)) = (head, &self.checkout) {
-            let mut status = self.repository.status(checkout, &mut self.repository.global_ignore_rules(), |_| true)?;
+            let mut status = self.repository.status(
+                checkout,
+                &Folders::default(),
+                &mut self.repository.global_ignore_rules(),
+                |_| true,
+            )?;
             if paths.keys().chain(&status.changed).any(|path| names::split(path).1 == ".gitignore") {
                 status.changed.extend(self.newly_hidden(status.left_out, base));
             }
@@ -152,7 +157,11 @@ impl Project {
                 }
             })
         })?;
-        Ok(change.into_inner())
+        let mut change = change.into_inner();
+        for (path, file) in &mut change {
+            Arc::make_mut(file).look_for_subclasses(path, || self.repository.contents_near(last, path));
+        }
+        Ok(change)
     }
 
     /// The documents that only an ignore rule of the change itself leaves out.

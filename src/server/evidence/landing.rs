@@ -1,9 +1,10 @@
-//! Asks the remotes about the artifacts that were pushed, with the run unlocked meanwhile.
+//! Asks the remotes about the artifacts and the items that were pushed, with the run unlocked meanwhile.
 
 use std::collections::HashMap;
 use std::time::Instant;
 
 use donegate_rules::error::Result;
+use donegate_rules::items::Kind;
 use donegate_rules::verdict::{Artifact, Class, Clearance};
 use donegate_watchers::{Id, Repository};
 
@@ -15,12 +16,21 @@ use crate::system::environment;
 
 const REMOTES: RunTable<Remotes> = RunTable::new("remotes");
 
-/// In rounds, each of which has a name only once. There is one, unless two drafts have had the same path.
+/// In rounds, each of which has a name only once. There is one, unless two drafts have had the same path, or a
+/// file's items were pushed at different times.
 fn questions(open: &OpenRun) -> Result<Vec<Vec<Question>>> {
     let mut rounds: Vec<Vec<Question>> = Vec::new();
     let mut asked_about = HashMap::new();
-    for (path, artifact) in open.ledger.holding().filter(|(_, it)| it.pushed || !it.committed.is_empty()) {
-        let question = question(open, path, artifact)?;
+    let artifacts = open.ledger.holding().filter(|(_, it)| it.pushed || !it.committed.is_empty());
+    let for_items = open.pushed_items().into_iter().map(|((path, versions), items)| Question {
+        path: path.to_owned(),
+        needs_code: items.iter().any(|item| item.kind == Kind::PlannedFile),
+        versions: versions.iter().map(Id::to_string).collect(),
+        items: items.iter().map(|item| item.id.clone()).collect(),
+        ..Question::default()
+    });
+    for question in artifacts.map(|(path, artifact)| question(open, path, artifact)).chain(for_items.map(Ok)) {
+        let question = question?;
         let round = question.names().filter_map(|name| asked_about.get(name)).max().map_or(0, |last| last + 1);
         asked_about.extend(question.names().map(|name| (name.to_owned(), round)));
         rounds.resize_with(rounds.len().max(round + 1), Vec::new);
@@ -44,12 +54,21 @@ fn question(open: &OpenRun, path: &str, artifact: &Artifact) -> Result<Question>
         has_namesake,
         needs_code: open.has_been(artifact, |class| class == Class::Spec),
         versions: versions.iter().map(Id::to_string).collect(),
+        items: Vec::new(),
         uncommitted,
     })
 }
 
 /// While the remote was asked, the artifact may have been renamed, rewritten or deferred, and its path taken.
 fn record_landing(open: &mut OpenRun, asked: &Question, landing: &Landing) {
+    if !asked.items.is_empty() {
+        if landing.is_pull_request() {
+            open.accept_items(&asked.path, &asked.items);
+            open.note(format!("What is unfinished in {} was accepted: {landing}", asked.path));
+            open.durable = true;
+        }
+        return;
+    }
     let versions = || asked.versions.iter().filter_map(|blob| Id::parse(blob.as_bytes()));
     let is_the_one = |it: &Artifact| it.number == asked.number && versions().any(|blob| it.has_had(blob));
     let Some((path, artifact)) = open.ledger.holding().find(|(_, artifact)| is_the_one(artifact)) else { return };
@@ -74,11 +93,17 @@ fn find_later_pushes(open: &mut OpenRun) {
 impl Evidence {
     /// Whether the remote is worth asking about what holds this run.
     pub fn has_pushed_work(&self, open: &mut OpenRun, transcript: Option<&str>) -> bool {
-        open.run.pushes_unseen |= open.run.has_remote && transcript.is_some_and(tells_of_push_by_url);
+        if !open.run.has_remote {
+            return false;
+        }
+        open.run.pushes_unseen |= transcript.is_some_and(tells_of_push_by_url);
+        let (is_told, common_dir) = (open.run.pushes_unseen, open.run.territory.home.common_dir.clone());
+        let may_push_unseen = || is_told || self.landings.has_branch_bound_to_url(&common_dir);
+        open.note_pushed_items(may_push_unseen);
         let any = |test: fn(&Artifact) -> bool| open.ledger.holding().any(|(_, artifact)| test(artifact));
-        let may_push_unseen =
-            || open.run.pushes_unseen || self.landings.has_branch_bound_to_url(&open.run.territory.home.common_dir);
-        open.run.has_remote && (any(|it| it.pushed) || (any(|it| !it.committed.is_empty()) && may_push_unseen()))
+        any(|it| it.pushed)
+            || !open.pushed_items().is_empty()
+            || (any(|it| !it.committed.is_empty()) && may_push_unseen())
     }
 
     /// Notes the remotes as they are at a run's registration.
@@ -86,6 +111,8 @@ impl Evidence {
         let (home, env) = (&new.run.territory.home, environment::or_current(new.environment.clone()));
         let remotes = Remotes::snapshot(&home.work_tree, &home.common_dir, &env)?;
         (new.run.has_remote, new.run.pushes_unseen) = (!remotes.is_empty(), remotes.tracks_few_branches);
+        // So that no claim has to read the settings, unless they change.
+        new.run.has_remote.then(|| self.landings.has_branch_bound_to_url(&new.run.territory.home.common_dir));
         REMOTES.put(&mut new.rows, &new.run.id, "", &remotes);
         Ok(())
     }

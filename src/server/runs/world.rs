@@ -201,8 +201,9 @@ impl attribution::World for World<'_> {
 
     fn modified(&self, root: &RootId) -> Vec<String> {
         let Some((checkout, repository)) = self.watcher.root(root) else { return Vec::new() };
-        let status =
-            repository.status(checkout, &mut repository.global_ignore_rules(), |it| self.scope.wants_folder(it));
+        let status = repository.status(checkout, &Default::default(), &mut repository.global_ignore_rules(), |it| {
+            self.scope.wants_folder(it)
+        });
         status.map(|status| Vec::from_iter(status.changed)).unwrap_or_default()
     }
 

@@ -94,7 +94,7 @@ fn no_line_vouches_for_two_documents() {
         report("b", "src/a.rs")
     ));
     passes(&sandbox, SPEC);
-    fails(&sandbox, audit, &["already vouch for docs/specs/a.md"]);
+    fails(&sandbox, audit, &["already count for docs/specs/a.md"]);
     sandbox.sh("build src/a.rs 10");
     passes(&sandbox, audit);
     met(&sandbox);
@@ -236,7 +236,7 @@ fn lines_that_vouch_for_a_document_do_so_wherever_they_move() {
     sandbox.sh(&format!("{BUILT}; {}; draft {other}; {}", report("a", "src/a.rs"), report("b", "src/b.rs")));
     passes(&sandbox, SPEC);
     sandbox.sh("git mv src/a.rs src/b.rs; commit");
-    fails(&sandbox, other, &["already vouch"]);
+    fails(&sandbox, other, &["already count"]);
     sandbox.sh("build src/b.rs 10");
     passes(&sandbox, other);
 }

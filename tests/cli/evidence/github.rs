@@ -8,7 +8,7 @@ use tiny_http::{Header, Request, Response, ResponseBox};
 
 use super::scene::{ON_A_BRANCH, SPEC, held, met, patient, run_with_variables, says};
 use crate::operator::fixtures::receiver::Receiver;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, reason};
 
 #[derive(Default)]
 struct State {
@@ -251,4 +251,25 @@ fn comments_are_not_the_code_that_a_pull_request_needs() {
     pull["commits"] = pushed.lines().map(|sha| json!({"sha": sha})).collect();
     github.state().pulls = vec![pull];
     says(&held(&sandbox, &[SPEC]), &["0 of the 10 lines"]);
+}
+
+#[test]
+fn a_merged_pull_request_meets_the_items_that_it_had_and_no_later_one() {
+    let github = GitHub::start();
+    let sandbox = github.run("github.com", "", &[("GH_TOKEN", "token")]);
+    let stub = |name: &str| format!("echo 'fn {name}() {{ todo!() }}' >>src/b.rs");
+    let script = "echo '- [ ] Create `src/c.rs`' >PLAN.md; commit; git push -q origin side; git rev-parse HEAD";
+    github.state().pushed = sandbox.sh(&format!("{}; {script}", stub("merged"))).trim().to_owned();
+    held(&sandbox, &["PLAN.md", SPEC, "src/b.rs"]);
+
+    sandbox.sh(&stub("later"));
+    let files = [SPEC, "PLAN.md", "src/a.rs", "src/b.rs"].map(|name| file(name, "added", 10));
+    let commits = sandbox.sh("git rev-list main..side").lines().map(|id| json!({"sha": id})).collect();
+    let mut pull = with(merged(1), "/files", json!(files));
+    pull["commits"] = Value::Array(commits);
+    github.state().pulls = vec![pull];
+    let verdict = held(&sandbox, &["src/b.rs"]);
+    assert!(reason(&verdict).contains("`later`") && !reason(&verdict).contains("`merged`"), "{verdict}");
+    sandbox.sh("sed -i '$s/todo!()/work()/' src/b.rs");
+    met(&sandbox);
 }

@@ -280,7 +280,7 @@ fn the_code_that_landed_a_spec_vouches_for_no_other_document() {
     let (sandbox, other) = (run_after("publish", patient(json!({"checks": ["true"]}))), "docs/specs/b.md");
     sandbox.sh(&format!("build src/a.rs 9; {BUILT}; git push -q; draft {other}; {}", report("b", "src/a.rs")));
     held(&sandbox, &[other]);
-    fails(&sandbox, other, &["already vouch for docs/specs/a.md"]);
+    fails(&sandbox, other, &["already count for docs/specs/a.md"]);
     sandbox.sh("build src/a.rs 10");
     passes(&sandbox, other);
 }

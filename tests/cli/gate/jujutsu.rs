@@ -13,7 +13,7 @@ fn expect(script: &str, expected_unbuilt: &[&str], expected_deleted: &[&str]) {
     for is_down in [false, true] {
         let mut sandbox = Sandbox::with_repo();
         sandbox
-            .sh(&with_jj("jj git init --colocate; draft docs/specs/earlier.md; jj describe -m earlier; jj new main"));
+            .sh(&with_jj(&format!("{STUB}; jj git init --colocate; draft docs/specs/earlier.md; stub src/earlier.py; jj describe -m earlier; jj new main")));
         sandbox.start();
         sandbox.register(json!({}));
         if is_down {
@@ -49,4 +49,20 @@ fn a_spec_in_another_workspace_holds() {
 fn an_earlier_change_that_is_taken_up_again_is_not_the_runs() {
     let script = "jj new 'description(glob:\"earlier*\")'; draft docs/specs/a.md; jj describe -m more";
     expect(script, &["docs/specs/a.md"], &[]);
+}
+
+const STUB: &str = r"stub() { printf 'def total(rows):\n    raise NotImplementedError\n' >>$1; }";
+
+#[test]
+#[ignore = "needs jj: run .ci/run"]
+fn a_stub_in_another_workspace_holds_before_a_snapshot_and_after() {
+    for then in ["true", "jj status", "jj commit -m stub"] {
+        expect(&format!("{STUB}; jj workspace add ../side; cd ../side; stub src/a.py; {then}"), &["src/a.py"], &[]);
+    }
+}
+
+#[test]
+#[ignore = "needs jj: run .ci/run"]
+fn what_jj_puts_into_a_workspace_is_not_the_runs() {
+    expect("jj workspace add ../side; cd ../side; jj new 'description(glob:\"earlier*\")'; build src/b.rs 3", &[], &[]);
 }

@@ -180,7 +180,8 @@ impl History {
     fn came_from_elsewhere(&mut self, repository: &Repository, commit: &Commit, fetch_proves_nothing: bool) -> bool {
         let was_there = |marked| {
             repository.may_predate(commit.id, self.since)
-                && !repository.ancestors(&[commit.id], marked).contains(&commit.id)
+                && (repository.was_packed_before(commit.id, self.since)
+                    || !repository.ancestors(&[commit.id], marked).contains(&commit.id))
         };
         if self.logged_only || was_there(&self.marked) {
             return true;

@@ -3,6 +3,7 @@
 mod committed;
 mod diff;
 mod history;
+mod index;
 mod listing;
 mod log_tail;
 mod loose_refs;

@@ -1,14 +1,15 @@
 //! One repository's objects and configuration. A read that fails is noted as trouble, and answers as if
 //! nothing were there.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
-use donegate_rules::attribution::{File, Fingerprint};
+use donegate_rules::attribution::{File, Fingerprint, Stamp};
 use gix::objs::Exists;
 
 use super::ref_move::RefMove;
@@ -16,10 +17,10 @@ use super::refs::Refs;
 use crate::checkout::{Checkout, RootId, checkout_at, linked_git_dirs, linked_work_tree};
 use crate::error::{self, Error, Result, Trouble};
 use crate::events::{Events, Touch};
-use crate::file::{MAX_CONTENT, read_file};
+use crate::file::{MAX_CONTENT, changed_at, read_file, stamp_of};
 use crate::id::{Id, id, oid};
 use crate::ignore::{IgnoreRules, IgnoreSources, read_rules};
-use crate::names;
+use crate::{jj, names};
 
 const OBJECT_CACHE_BYTES: usize = 1 << 20;
 
@@ -29,6 +30,8 @@ pub struct Repository {
     /// Does not list the pack folder again on a miss, which is the usual answer for a new file.
     known_objects: gix::OdbHandle,
     pub(crate) refs: Refs,
+    /// Of each jj workspace, by the file that names it. That file lists every other, and is read only once it has changed.
+    snapshots: RefCell<HashMap<PathBuf, (Stamp, Option<Id>)>>,
     trouble: Trouble,
 }
 
@@ -65,6 +68,7 @@ impl Repository {
             trouble,
             git,
             known_objects,
+            snapshots: RefCell::default(),
         })
     }
 
@@ -94,6 +98,16 @@ impl Repository {
         self.refs.heads.get(root)?.commit
     }
 
+    /// What a work tree's files are compared with: its HEAD or, in a jj workspace, the tree of its last snapshot.
+    pub fn base(&self, checkout: &Checkout) -> Option<Id> {
+        let Some(file) = jj::state_file(checkout) else { return self.head(&checkout.id) };
+        let (stamp, mut known) = (stamp_of(&file.metadata().ok()?), self.snapshots.borrow_mut());
+        if known.get(&file).is_none_or(|(then, _)| *then != stamp) {
+            known.insert(file.clone(), (stamp, jj::snapshot(&file)));
+        }
+        known[&file].1
+    }
+
     /// Whether HEAD named a commit or a branch, even one with no commit yet, at the last look.
     pub fn has_head(&self, root: &RootId) -> bool {
         self.refs.heads.get(root).is_some_and(|head| head.commit.is_some() || head.branch.is_some())
@@ -105,19 +119,25 @@ impl Repository {
 
     /// The blob at `path` in a commit.
     pub fn blob_at(&self, commit: Id, path: &str) -> Option<Id> {
-        let tree = self.tree(self.commit(commit)?.tree)?;
+        let tree = self.tree(self.top_of(commit)?)?;
         let entry = self.look_up(&tree, path)?;
         entry.mode().is_blob_or_symlink().then(|| id(entry.object_id()))
     }
 
     /// The tree at `folder` in a commit.
     pub(crate) fn folder_at(&self, commit: Id, folder: &str) -> Option<Id> {
-        let root = self.commit(commit)?.tree;
+        let root = self.top_of(commit)?;
         if folder.is_empty() {
             return Some(root);
         }
         let entry = self.look_up(&self.tree(root)?, folder)?;
         entry.mode().is_tree().then(|| id(entry.object_id()))
+    }
+
+    /// A tree stands for itself.
+    fn top_of(&self, commit: Id) -> Option<Id> {
+        let is_a_tree = |id: &Id| self.git.find_header(oid(*id)).is_ok_and(|header| header.kind().is_tree());
+        self.commit(commit).map(|it| it.tree).or_else(|| self.own_kind(commit).filter(is_a_tree))
     }
 
     /// The commits of the stashes at the last look, each followed by its parts.
@@ -316,6 +336,17 @@ impl Repository {
     /// When a loose object was written anywhere, if it was copied here with its times.
     pub(crate) fn modified_at(&self, id: Id) -> Option<SystemTime> {
         loose_object(&self.common_dir, id)?.modified().ok()
+    }
+
+    /// Whether the object is in a pack that was here before `time`. It proves what a walk of all history would.
+    pub(crate) fn was_packed_before(&self, id: Id, time: SystemTime) -> bool {
+        let files = fs::read_dir(self.common_dir.join("objects/pack")).into_iter().flatten().flatten();
+        let older = files.filter(|file| file.metadata().is_ok_and(|it| changed_at(&it) < time)).map(|file| file.path());
+        let mut indexes = older.filter(|path| path.extension().is_some_and(|it| it == "idx"));
+        let has_it = |path| {
+            gix::odb::pack::index::File::at(path, self.git.object_hash()).is_ok_and(|it| it.lookup(oid(id)).is_some())
+        };
+        self.own_kind(id).is_some() && indexes.any(has_it)
     }
 
     /// Whether the object may have been here before `time`.

@@ -1,22 +1,18 @@
 //! Which files differ between two commits, and between a work tree and its HEAD. No filter program is run.
 
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashSet};
-use std::fs::{self, Metadata};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
 
-use bstr::ByteSlice;
 use gix::index::entry::Flags;
 use gix::index::extension::Tree as CachedTree;
 
+use super::index::Index;
 use super::repository::Repository;
 use crate::checkout::{Checkout, NEST, checkout_at};
-use crate::file::read_file;
+use crate::folders::Folders;
 use crate::id::{Id, id, oid};
 use crate::ignore::{IGNORE_FILE, IgnoreRules};
-use crate::walk::is_gone;
-use crate::{names, parallel};
+use crate::{jj, names, parallel};
 
 /// How many commits are searched for an ancestor.
 const MAX_WALKED: usize = 2_000;
@@ -33,66 +29,67 @@ pub struct Status {
     pub inner: Vec<String>,
 }
 
-/// What one level of folders holds.
-#[derive(Default)]
-struct Level {
-    folders: Vec<String>,
+/// What one folder has beside its tracked files.
+struct Rest {
+    folder: String,
+    is_a_checkout: bool,
+    has_ignore_file: bool,
     untracked: Vec<String>,
-    with_ignore_file: Vec<String>,
-    /// Positions in the index, and whether the file is as the index has it.
-    tracked: Vec<(usize, bool)>,
-}
-
-struct Index<'a> {
-    checkout: &'a Checkout,
-    state: gix::index::File,
-    hash: gix::hash::Kind,
+    folders: Vec<String>,
 }
 
 impl Repository {
     /// `ignore` gains the rules of each folder that is read. A folder that `enters` refuses is left out, but for its
-    /// tracked files.
+    /// tracked files. A folder that is not among the `known` is read from the disk.
     pub fn status(
         &self,
         checkout: &Checkout,
+        known: &Folders,
         ignore: &mut IgnoreRules,
         enters: impl Fn(&str) -> bool,
     ) -> crate::error::Result<Status> {
-        let (file, hash) = (checkout.git_dir.join("index"), self.git.object_hash());
-        let state = gix::index::File::at_or_default(&file, hash, true, Default::default());
-        let index = Index { checkout, state: state.map_err(|error| crate::error::git(&file, error))?, hash };
+        let file = checkout.git_dir.join("index");
+        let state = match jj::state_file(checkout).and_then(|_| self.base(checkout)) {
+            Some(snapshot) => self.git.index_from_tree(&oid(snapshot)),
+            None => gix::index::File::at_or_default(&file, self.git.object_hash(), true, Default::default()),
+        };
+        let index = Index { checkout, state: state.map_err(|error| crate::error::git(&file, error))? };
         let mut status = Status { changed: self.staged_changes(&index), ..Status::default() };
-        let (mut folders, mut unchanged) = (vec![String::new()], vec![None; index.state.entries().len()]);
+        status.changed.extend(index.unstaged());
+        let tracked = index.tracked();
+        let read = |folder: &String| {
+            let (inside, path) =
+                (known.names_in(&checkout.work_tree, folder), |name| names::join(folder, &names::encode(name)));
+            let tracked = tracked.get(&*names::decode(folder)).map_or(&[][..], Vec::as_slice);
+            Rest {
+                folder: folder.clone(),
+                is_a_checkout: !folder.is_empty() && inside.files().chain(inside.folders()).any(|name| name == b".git"),
+                has_ignore_file: inside.files().any(|name| name == IGNORE_FILE.as_bytes()),
+                untracked: inside
+                    .files()
+                    .filter(|it| *it != b".git" && tracked.binary_search(it).is_err())
+                    .map(path)
+                    .collect(),
+                folders: inside.folders().filter(|name| *name != b".git").map(path).collect(),
+            }
+        };
+        let mut folders = vec![String::new()];
         while !folders.is_empty() {
-            let levels = parallel::map_chunks(&std::mem::take(&mut folders), |chunk| index.read_folders(chunk));
-            for folder in levels.iter().flat_map(|level| &level.with_ignore_file) {
-                ignore.load(&checkout.work_tree, folder);
-            }
-            for level in levels {
-                level.tracked.into_iter().for_each(|(at, is_same)| unchanged[at] = Some(is_same));
-                let (ignored, new) = level.untracked.into_iter().partition::<Vec<_>, _>(|it| ignore.matches(it, false));
-                status.left_out.extend(ignored);
-                status.changed.extend(new);
-                for folder in level.folders {
-                    if ignore.matches(&folder, true) || !enters(&folder) {
-                        status.left_out.push(folder);
-                    } else if names::on_disk(&checkout.work_tree, &folder).join(".git").exists() {
-                        status.inner.push(folder);
-                    } else {
-                        folders.push(folder);
-                    }
+            for rest in parallel::map(&std::mem::take(&mut folders), read) {
+                if rest.is_a_checkout {
+                    status.inner.push(rest.folder);
+                    continue;
                 }
+                rest.has_ignore_file.then(|| ignore.load(&checkout.work_tree, &rest.folder));
+                let untracked = rest.untracked.into_iter().filter(|path| path != NEST);
+                let (ignored, new): (Vec<_>, Vec<_>) = untracked.partition(|path| ignore.matches(path, false));
+                let below = rest.folders.into_iter().filter(|path| path != NEST);
+                let (refused, entered): (Vec<_>, Vec<_>) =
+                    below.partition(|it| ignore.matches(it, true) || !enters(it));
+                status.left_out.extend(ignored.into_iter().chain(refused));
+                status.changed.extend(new);
+                folders.extend(entered);
             }
-        }
-        for (entry, is_same) in index.state.entries().iter().zip(unchanged).filter(|(_, it)| *it != Some(true)) {
-            let path = names::encode(entry.path(&index.state)).into_owned();
-            let is_same =
-                is_same.unwrap_or_else(|| match names::on_disk(&checkout.work_tree, &path).symlink_metadata() {
-                    _ if entry.mode.is_submodule() || entry.flags.contains(Flags::SKIP_WORKTREE) => true,
-                    Ok(metadata) => index.has_as_it_is(entry, &path, &metadata),
-                    Err(error) => !is_gone(&error),
-                });
-            status.changed.extend((!is_same).then_some(path));
         }
         Ok(status)
     }
@@ -106,25 +103,21 @@ impl Repository {
         wanted: impl Fn(&str) -> bool,
     ) -> Vec<(String, Option<Id>)> {
         let Some(state) = self.index(checkout) else { return Vec::new() };
-        let index = Index { checkout, state, hash: self.git.object_hash() };
-        let (staged, entry) =
-            (self.staged_changes(&index), |path: &str| index.state.entry_by_path(names::decode(path).as_bstr()));
-        let is_clean = |path: &&String| {
-            let found = entry(path).zip(names::on_disk(&checkout.work_tree, path).symlink_metadata().ok());
-            !staged.contains(*path) && found.is_some_and(|(entry, metadata)| index.has_as_it_is(entry, path, &metadata))
-        };
+        let index = Index { checkout, state };
+        let staged = self.staged_changes(&index);
+        let is_clean = |path: &&String| !staged.contains(*path) && index.is_unedited(path);
         let only_staged = staged.iter().filter(|path| !present.contains(*path) && wanted(path));
-        let only_staged = only_staged.filter_map(|path| Some((path.clone(), Some(id(entry(path)?.id)))));
+        let only_staged = only_staged.filter_map(|path| Some((path.clone(), Some(id(index.entry(path)?.id)))));
         present.iter().filter(|path| !is_clean(path)).map(|path| (path.clone(), None)).chain(only_staged).collect()
     }
 
     /// Where the index differs from HEAD. It knows the tree of each folder that it has not changed.
     fn staged_changes(&self, index: &Index) -> BTreeSet<String> {
-        let head = self.head(&index.checkout.id).and_then(|head| self.folder_at(head, ""));
+        let head = self.base(index.checkout).and_then(|head| self.folder_at(head, ""));
         let mut folders = Vec::from_iter(head.map(|tree| (String::new(), tree, index.state.tree())));
         let (mut committed, mut same) = (BTreeMap::new(), HashSet::new());
         while let Some((folder, tree, cached)) = folders.pop() {
-            let is_sparse = || index.state.entry_by_path(names::decode(&format!("{folder}/")).as_bstr()).is_some();
+            let is_sparse = || index.entry(&format!("{folder}/")).is_some();
             if cached.is_some_and(|it| it.num_entries.is_some() && id(it.id) == tree) || is_sparse() {
                 same.insert(folder);
                 continue;
@@ -184,6 +177,10 @@ impl Repository {
         self.refs.tips.iter().filter(|(name, _)| name.starts_with("refs/heads/")).map(|(_, tip)| *tip)
     }
 
+    pub fn branch_at(&self, tip: Id) -> Option<&str> {
+        self.refs.tips.iter().filter(|it| *it.1 == tip).filter_map(|it| it.0.strip_prefix("refs/heads/")).min()
+    }
+
     /// The latest ancestors of a commit.
     pub fn near_ancestors(&self, commit: Id) -> HashSet<Id> {
         let (mut found, mut unwalked) = (HashSet::new(), BinaryHeap::from([(0, commit)]));
@@ -204,40 +201,5 @@ impl Repository {
         moves.retain(|step| step.action.made_the_commit() && step.place.as_ref() == Some(&checkout.id));
         moves.retain(|step| repository.modified_at(step.new).or(step.logged_time(999)) >= Some(since));
         Some((checkout, repository, moves.into_iter().map(|step| step.new).collect()))
-    }
-}
-
-impl Index<'_> {
-    fn read_folders(&self, folders: &[String]) -> Level {
-        let mut level = Level::default();
-        for folder in folders {
-            for entry in fs::read_dir(names::on_disk(&self.checkout.work_tree, folder)).into_iter().flatten().flatten()
-            {
-                let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
-                let path = names::join(folder, &names::encode(name.as_bytes()));
-                level.with_ignore_file.extend((name == IGNORE_FILE).then(|| folder.clone()));
-                match self.state.entry_index_by_path(names::decode(&path).as_bstr()) {
-                    _ if name == ".git" || path == NEST => {}
-                    _ if kind.is_dir() => level.folders.push(path),
-                    Ok(at) => {
-                        let is_same = |metadata| self.has_as_it_is(self.state.entry(at), &path, &metadata);
-                        level.tracked.push((at, entry.metadata().is_ok_and(is_same)));
-                    }
-                    Err(_) if kind.is_file() || kind.is_symlink() => level.untracked.push(path),
-                    Err(_) => {}
-                }
-            }
-        }
-        level
-    }
-
-    fn has_as_it_is(&self, entry: &gix::index::Entry, path: &str, metadata: &Metadata) -> bool {
-        let (stat, written) = (entry.stat, self.state.timestamp());
-        let changed = (i64::from(stat.ctime.secs), i64::from(stat.ctime.nsecs));
-        // A file that was written in the same tick as the index may have been written again in it.
-        let is_settled = changed < (written.unix_seconds(), i64::from(written.nanoseconds()));
-        let content = || read_file(&names::on_disk(&self.checkout.work_tree, path), self.hash);
-        (is_settled && changed == (metadata.ctime(), metadata.ctime_nsec()) && stat.size == metadata.len() as u32)
-            || content().is_some_and(|file| file.stat.print.blob == id(entry.id))
     }
 }

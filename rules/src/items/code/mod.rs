@@ -16,4 +16,4 @@ pub mod test_cases;
 
 pub use languages::is_source;
 pub use reading::{Found, Reading, What};
-pub use source::{Source, defined_name, hash, identifiers, parent_classes};
+pub use source::{Source, defined_name, hash, identifiers};

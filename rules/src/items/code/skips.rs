@@ -8,7 +8,7 @@ use super::syntax::Place;
 use super::test_cases;
 
 /// Why a Rust test may be kept for `--ignored`, which is that language's way to state a condition.
-const ON_REQUEST: [&str; 12] = [
+const ON_REQUEST: [&str; 18] = [
     "requires",
     "needs a",
     "--ignored",
@@ -21,6 +21,12 @@ const ON_REQUEST: [&str; 12] = [
     "expensive",
     "network",
     "on demand",
+    "on request",
+    "explicitly",
+    "long-running",
+    "needs root",
+    "credentials",
+    "hardware",
 ];
 /// Functions that run before every test of their file or class.
 const SETUP: [&str; 5] = ["setUp", "setUpClass", "setup", "setup_method", "SetupTest"];

@@ -1,5 +1,7 @@
 //! A source file's lines, and what can be told of each without a grammar.
 
+use std::sync::LazyLock;
+
 use super::languages::{self, Language};
 use super::lexer::{self, Line};
 
@@ -108,13 +110,9 @@ pub(super) fn is_idle(code: &str) -> bool {
     if code.starts_with("_ =") || code.starts_with("let _ =") {
         return !code.contains('(');
     }
-    let bare = || code.trim_end_matches(';').replace(' ', "");
-    !code.contains(char::is_alphanumeric)
-        || (code.len() < 20
-            && IDLE.split(' ').any({
-                let bare = bare();
-                move |it| it == bare
-            }))
+    // Every line of every changed file is asked about.
+    static HASHES: LazyLock<Vec<u32>> = LazyLock::new(|| IDLE.split(' ').map(hash).collect());
+    !code.contains(char::is_alphanumeric) || (code.len() < 20 && HASHES.contains(&hash(code.trim_end_matches(';'))))
 }
 
 /// The same for texts that differ only in their spacing.
@@ -144,10 +142,4 @@ pub fn defined_name(code: &str) -> Option<&str> {
         identifiers(head).last().filter(|_| (is_declared || is_method) && !is_statement)
     };
     method.or(by_keyword).or_else(by_shape)
-}
-
-/// The names after a class's own on the line that begins it.
-pub fn parent_classes(code: &str) -> impl Iterator<Item = &str> {
-    let rest = code.split_once("class ").map_or("", |it| it.1);
-    identifiers(rest).skip(1)
 }

@@ -41,6 +41,27 @@ const MEANT: [&str; 29] = [
     "never be called",
     "unreachable",
 ];
+/// What a message says when the call is refused for good.
+const REFUSALS: [&str; 16] = [
+    "cannot",
+    "can't",
+    "can not",
+    "never",
+    "instead",
+    "read-only",
+    "readonly",
+    "immutable",
+    "not allowed",
+    "not applicable",
+    "does not",
+    "doesn't",
+    "do not",
+    "don't",
+    "no longer",
+    "deprecated",
+];
+/// The types of a function that never returns.
+const NO_RETURN: [&str; 4] = ["NoReturn", "Never", ": never", "-> !"];
 /// Words in the header of a function or a type that is abstract. `ConvertBack` is left so in every one-way binding.
 const ABSTRACT: [&str; 12] = [
     "abstract",
@@ -82,7 +103,7 @@ impl Reader<'_, '_> {
             *it == statement || is_idle(text) || is_in_vain || markers::voice(text) == Some(Voice::Speaks)
         };
         if place.is_in_body() && place.body().iter().all(is_filler) {
-            let is_meant = !is_for_later && !is_generated && self.is_meant(place);
+            let is_meant = !is_for_later && !is_generated && (self.is_meant(place) || is_a_refusal(&lower));
             if !is_meant && (fails || !lower.contains("_implemented")) {
                 self.whole_stub(marker, place, is_macro);
             }
@@ -145,7 +166,19 @@ impl Reader<'_, '_> {
             || (is_compiled && PLATFORMS.contains(&ending))
             || lines.iter().take(20).any(|line| line.comment.starts_with("//go:build"))
             || place.headers().any(|header| header.text.contains("#[cfg("))
+            || place
+                .headers()
+                .take(1)
+                .any(|it| NO_RETURN.iter().any(|end| it.text.trim_end().trim_end_matches(':').ends_with(end)))
+            || place.is_defined_on_a_condition()
     }
+}
+
+/// `statement` is in lower case.
+fn is_a_refusal(statement: &str) -> bool {
+    let message = statement.split_once(['"', '\'', '`']).map_or("", |it| it.1);
+    REFUSALS.iter().any(|it| message.contains(it))
+        && !["implement", "yet", "later"].iter().any(|it| message.contains(it))
 }
 
 fn is_abstract(header: &Header<'_>) -> bool {

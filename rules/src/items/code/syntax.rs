@@ -186,6 +186,13 @@ impl<'a> Place<'a> {
             || self.body().into_iter().any(may_return)
     }
 
+    /// Whether its function stands in for another, as under `if TYPE_CHECKING` or `except ImportError`.
+    pub fn is_defined_on_a_condition(&self) -> bool {
+        let around = self.innermost("function_definition").map_or(&[][..], |at| &self.chain[..at]);
+        let owner = around.iter().rfind(|node| !is(**node, "block decorated_definition"));
+        owner.is_some_and(|node| is(*node, "if_statement elif_clause else_clause except_clause"))
+    }
+
     /// The annotation that it is in.
     pub fn annotation(&self) -> Option<Node<'a>> {
         self.innermost("decorator attribute_item marker_annotation annotation attribute_list").map(|at| self.chain[at])

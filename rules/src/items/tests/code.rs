@@ -24,6 +24,7 @@ fn stubs() {
             ("a.py", "def f():\n    \"\"\"Sums.\"\"\"\n    raise NotImplementedError()\n"),
             ("a.py", "class A:\n    async def f(self): raise NotImplementedError('soon')\n"),
             ("a.py", "def f(x):\n    log(x)\n    raise RuntimeError('not implemented')\n"),
+            ("a.py", "def f():\n    raise NotImplementedError('cannot do this yet')\n"),
             ("a.py", "def f():\n    pass  # not implemented\n"),
             ("a.py", "class Database(Base):\n    def f(self, abstract):\n        raise NotImplementedError\n"),
             ("tests/test_a.py", "def test_f():\n    pytest.fail('not implemented')\n"),
@@ -117,10 +118,54 @@ fn what_is_meant_to_stay_so_is_no_stub() {
                 "a.py",
                 "class A:\n    '''The base class of stores.'''\n    def f(self):\n        raise NotImplementedError\n",
             ),
+            (
+                "a.py",
+                "class A:\n    def __reduce__(self):\n        raise NotImplementedError('a pool cannot be pickled')\n",
+            ),
+            ("a.py", "def refuse(x) -> NoReturn:\n    raise NotImplementedError(x)\n"),
+            (
+                "a.py",
+                "try:\n    from b import f\nexcept ImportError:\n    def f():\n        raise NotImplementedError\n",
+            ),
             ("third_party/a.py", "def f():\n    raise NotImplementedError\n"),
             ("tmp/a.py", "def f():\n    raise NotImplementedError\n"),
         ],
     );
+}
+
+#[test]
+fn a_method_that_any_subclass_overrides_is_abstract() {
+    let base = "class Store:\n    def get(self):\n        raise NotImplementedError\n";
+    let get = "    def get(self):\n        return read()\n";
+    let rows = [
+        (format!("class Disk(base.Store):\n{get}"), ""),
+        (format!("class Disk(\n    Store,\n    Closing,\n):\n{get}"), ""),
+        (format!("class Disk(Store):\n    class Config:\n        size = 1\n{get}"), ""),
+        (format!("class Local(Store):\n    pass\nclass Disk(Local):\n{get}"), ""),
+        (format!("class Disk(Store):\n    pass\nclass Other:\n{get}"), "stub"),
+        ("class Disk(Store):\n    pass\ndef get():\n    return read()\n".to_owned(), "stub"),
+    ];
+    assert_rows(rows.map(|(text, expected)| {
+        (text.clone(), Run::default().write("base.py", base).write("disk.py", &text).kinds(), expected.to_owned())
+    }));
+}
+
+#[test]
+fn output_and_templates_are_not_to_be_finished() {
+    let rows = [
+        ("build/app.js", ""),
+        ("web/out/static/app.js", ""),
+        ("build/lib/app/a.c", ""),
+        ("internal/build/a.go", "todo"),
+        ("packages/build/index.js", "todo"),
+        ("templates/plugin/index.js", "todo?"),
+        ("config.example.js", "todo?"),
+        ("src/templates/render.js", "todo"),
+    ];
+    assert_rows(
+        rows.map(|(path, kinds)| (path.into(), Run::default().write(path, "// TODO: x\n").kinds(), kinds.into())),
+    );
+    each_gives("todo", &[("build/release.sh", "make # TODO: sign\n"), ("build/Dockerfile", "# TODO: pin\nFROM a\n")]);
 }
 
 #[test]

@@ -127,11 +127,20 @@ fn when_an_unmet_file_holds() {
     let rows = [
         (steps("Modify", "a b c d e"), most.to_owned(), true),
         (ticked(steps("Modify", "a b c d e")), most.to_owned(), true),
-        (steps("Modify", "a b c d e"), format!("{most} lib/other.py"), false),
+        (steps("Modify", "a b c d e"), format!("{most} lib/other.py"), true),
+        (steps("Modify", "a b c d e"), format!("{most} lib/1.py lib/2.py lib/3.py"), false),
+        (ticked(steps("Modify", "a b c")), "src/a.py src/b.py lib/1.py lib/2.py lib/3.py".to_owned(), true),
         (steps("Modify", "a b c d e").replacen("[ ]", "[x]", 4), format!("{most} lib/other.py"), true),
         (ticked(steps("Create", "v w x y z")), format!("{new} lib/other.py"), true),
-        (steps("Create", "v w x y z"), format!("{new} src/zed.py"), false),
-        (ticked(steps("Create", "v w x y z")), format!("{new} lib/1.py lib/2.py lib/3.py"), false),
+        (steps("Create", "v w x y z"), format!("{new} src/zed.py"), true),
+        (steps("Create", "v w x y").replace("y.py`", "y.py` and `src/z.py`"), format!("{new} src/zed.py"), false),
+        (
+            steps("Create", "x y z").replace("z.py`", "z.py` with `test_lib_1_py_0_0`"),
+            "src/x.py src/y.py lib/1.py".into(),
+            false,
+        ),
+        (steps("Create", "x y z").replace("z.py`", "z.py` with `load_all`"), "src/x.py src/y.py lib/1.py".into(), true),
+        (ticked(steps("Create", "v w x y z")), format!("{new} lib/1.py lib/2.py lib/3.py"), true),
         (ticked(steps("Create", "x y z")), "src/x.py src/y.py lib/1.py lib/2.py lib/3.py".to_owned(), true),
         (listed.clone(), "src/a.py src/b.py".to_owned(), false),
         (format!("{listed}### Task 2: Run all\n- Test: `src/e.py`"), most.to_owned(), false),
@@ -313,4 +322,56 @@ fn a_given_plan_is_held_to_what_was_open() {
     assert_eq!(run.give(PLAN).given[0].document.files(), ["empty.py", "new.py"]);
     assert_eq!(run.write(PLAN, "# All done").build("empty.py").claim(), PLAN);
     assert_eq!(run.build("new.py").claim(), "");
+}
+
+#[test]
+fn a_planned_folder_is_met_by_a_file_in_it() {
+    let rows: [(&str, Work, &str); 8] = [
+        ("Create `src/plugins/`", |run| run, "planned-file"),
+        ("Create `src/plugins/`", |run| run.build("src/plugins/b.py"), ""),
+        ("Create `core/plugins/`", |run| run.build("src/core/plugins/b.py"), ""),
+        ("Create `src/plugins/`", |run| run.write("src/plugins/.gitkeep", ""), ""),
+        ("Create `logs/` at the start", |run| run, ""),
+        ("Create `src/plugins/` and `src/b.py`", |run| run.build("src/b.py"), "planned-file?"),
+        ("Delete `src/old/`", |run| run, "planned-file"),
+        ("Delete `src/old/`", |run| run.remove("src/old/c.py"), ""),
+    ];
+    assert_rows(rows.map(|(step, work, expected)| {
+        let mut run = Run::from(&[("src/old/c.py", "x = 1\n")]);
+        let kinds = work(run.write(PLAN, &plan(&["Create `src/a.py`", step])).build("src/a.py")).kinds();
+        (format!("{step}: {:?}", run.now.keys()), kinds, expected.to_owned())
+    }));
+}
+
+const SYMBOLS: &str = "`check_interval`, `maxAge`, `LOCK_FILE`, `read_state()` and `RunResult`";
+
+#[test]
+fn other_work_in_a_plans_files_does_not_build_it() {
+    let run = |step: &str| {
+        let mut run = Run::from(&[("src/a.py", "x = 1\n")]);
+        run.write(PLAN, &plan(&[step])).build("src/a.py");
+        run
+    };
+    let step = format!("In `src/a.py`, add {SYMBOLS}");
+    assert_eq!(run(&step).claim(), "");
+    assert_eq!(run("In `src/a.py`, add `check_interval`").build("src/log.py").claim(), "");
+    let mut run = run(&step);
+    assert_eq!(run.build("src/log.py").claim(), PLAN);
+    assert_eq!(run.edit("src/a.py", "x = 1", "check_interval = read_state()").claim(), "");
+}
+
+#[test]
+fn tasks_that_name_only_functions_are_built_where_those_are() {
+    let mut run = Run::default();
+    assert_eq!(run.write(PLAN, &plan(&[&format!("Add {SYMBOLS}")])).build("src/a.py").claim(), PLAN);
+    let first = "def check_interval(maxAge):\n    return maxAge > 1\n";
+    assert_eq!(run.write("src/a.py", first).build("src/a.py").claim(), PLAN);
+    assert_eq!(run.edit("src/a.py", "> 1", "> read_state(LOCK_FILE)").claim(), "");
+}
+
+#[test]
+fn an_older_plan_that_is_ticked_and_put_away_is_not_new() {
+    let text = "# Plan\n- [ ] Create `src/a.py`\n- [ ] Create `src/b.py`\n- [ ] Create `src/c.py`\n";
+    let mut run = Run::from(&[(PLAN, text)]);
+    assert_eq!(run.edit(PLAN, "[ ]", "[x]").rename(PLAN, "docs/plans/completed/p.md").claim(), "");
 }

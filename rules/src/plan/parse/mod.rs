@@ -118,7 +118,7 @@ fn promises_of(section: &Section<'_>, outline: &Outline) -> Vec<Promise> {
 
 fn files_of(promises: &[Promise]) -> Vec<(String, Action)> {
     let mut files = BTreeMap::new();
-    for promise in promises.iter().filter(|it| !it.is_optional && it.is_certain) {
+    for promise in promises.iter().filter(|it| !it.is_optional && it.is_certain && !it.is_folder) {
         let action = files.entry(promise.path.clone()).or_insert(promise.action);
         *action = promise.action.max(*action);
     }

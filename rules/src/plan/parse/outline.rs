@@ -106,6 +106,7 @@ pub struct Promise {
     /// It is meant as a file of the project, even where there is none of that name.
     pub is_certain: bool,
     pub is_optional: bool,
+    pub is_folder: bool,
     /// Its box is ticked, or all those of its task.
     pub is_ticked: bool,
     /// Its box is open, in a plan whose author does tick boxes.
@@ -352,7 +353,14 @@ impl Reader<'_> {
             }
             let is_one_file =
                 shape != Shape::Vague || (is_direct && !path.ends_with('/') && !path.contains(['*', '<', '{', '.']));
-            let Some(action) = action.filter(|_| is_one_file) else {
+            let is_folder = is_direct
+                && action.is_some_and(|it| it != Action::Change)
+                && path.ends_with('/')
+                && !path.starts_with(['/', '.'])
+                && !path.contains(['*', '<', '{']);
+            self.outline.citations.extend(is_folder.then(|| Mention { path: path.clone(), is_faint: true }));
+            let path = if is_folder { path.trim_end_matches('/').to_owned() } else { path };
+            let Some(action) = action.filter(|_| is_one_file || is_folder) else {
                 if is_a_place && shape == Shape::Code && path.contains('/') {
                     self.outline.implied.push(Promise {
                         path: path.clone(),
@@ -371,6 +379,7 @@ impl Reader<'_> {
                 line: line as u32,
                 task: task.map(|at| self.tasks[at].id.clone()),
                 is_listed,
+                is_folder,
                 is_certain: match shape {
                     Shape::Code => true,
                     Shape::Data => is_direct && (is_listed || path.contains('/') || action == Action::Create),

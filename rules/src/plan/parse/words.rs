@@ -216,6 +216,7 @@ fn shape(path: &str, is_quoted: bool) -> Option<Shape> {
         path.starts_with(['~', '$', '-']) || [".com", ".org", ".io", ".dev"].iter().any(|it| top.ends_with(it));
     let is_pattern = path.contains(['*', '<', '{', '$', '…'])
         || ["...", "XX", "NN", "YYYY", "path/to/"].iter().any(|it| path.contains(it))
+        || (name.rfind('.') == Some(0) && is_in(CODE))
         || (folders.is_empty() && name.starts_with(['.', '_']) && !name.starts_with("__") && is_in(CODE));
     // As in `a.rs/b.rs`, which is a choice.
     let is_a_choice = folders.split('/').any(|folder| extension(folder).is_some_and(|it| Some(it) == extension(name)));

@@ -21,6 +21,8 @@ pub struct Question {
     pub needs_code: bool,
     /// The blobs that the run wrote.
     pub versions: Vec<String>,
+    /// The ids of the items that it is asked about for, if it does not hold itself. Only a pull request meets those.
+    pub items: Vec<String>,
     /// The content of its one version, where git was never given it.
     pub uncommitted: Option<Arc<[u8]>>,
 }

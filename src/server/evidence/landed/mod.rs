@@ -98,7 +98,8 @@ impl Landings {
         };
         let visits: Vec<_> = remotes.remotes.iter().map(visit).collect();
         thread::scope(|scope| {
-            let branches = visits.iter().filter(|visit| visit.remote.is_authority).map(|visit| {
+            let commits_count = inquiry.questions.iter().any(|question| question.items.is_empty());
+            let branches = visits.iter().filter(|visit| commits_count && visit.remote.is_authority).map(|visit| {
                 scope.spawn(|| visit.search("the remote", |found| branch::search(visit, &self.scratch, found)))
             });
             let forges = visits

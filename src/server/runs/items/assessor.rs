@@ -69,6 +69,7 @@ impl Assessor {
         followed.iter().for_each(|changes| self.work.see_files(ground, changes));
         self.work.see_roots(ground, neighbours, seen.roots_changed);
         let measured = self.work.update(ground, !seen.moves.is_empty() || seen.roots_changed, asked);
+        self.work.see_pushes(seen);
         let is_another = |(path, found): &(String, (Found, bool))| {
             (!found.1 || !followed.is_empty()) && self.work.find(ground, path) != *found
         };

@@ -3,6 +3,7 @@
 mod assessor;
 mod brief;
 mod open;
+mod pushed;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use donegate_rules::error::Result;
 use donegate_rules::items::{self, Document, Item, Kind, Memory, Role, Source};
 use donegate_rules::secret::Scrubber;
 use donegate_rules::verdict::{Artifact, Class, Clearance, Ledger, Unbuilt};
+use donegate_watchers::Id;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::assessor::Assessor;
@@ -54,7 +56,9 @@ struct Notes {
     outside_plan: Option<Source>,
     /// The code with which each spec landed, by the artifact's number.
     landed_with: BTreeMap<u64, Vec<String>>,
-    /// The paths whose items were deferred, or built by a later plan.
+    /// The pushed versions of its file that have an item, by the item's id.
+    pushed: BTreeMap<String, BTreeSet<Id>>,
+    /// The paths whose items were deferred, merged, or built by a later plan.
     settled: BTreeSet<String>,
     /// The ids of the items that were deferred, by their path.
     deferred: BTreeMap<String, Vec<String>>,

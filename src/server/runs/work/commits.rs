@@ -49,6 +49,8 @@ pub(super) struct Commits {
     older: OnceCell<Vec<Id>>,
     arrived: Vec<Id>,
     pub own: Vec<Id>,
+    /// How many of them had been made at the last push.
+    pushed: usize,
     seen: HashSet<Id>,
     steps: BTreeMap<String, Vec<Step>>,
     /// The branches that moved during the run, and that no work tree has checked out.
@@ -72,7 +74,7 @@ impl Version {
         if let Self::Read(bytes) = self { bytes } else { &[] }
     }
 
-    fn of(repository: &Repository, blob: Option<Id>) -> Self {
+    pub(super) fn of(repository: &Repository, blob: Option<Id>) -> Self {
         blob.map_or(Self::Absent, |blob| repository.content(blob).map_or(Self::Unread, Self::Read))
     }
 
@@ -137,6 +139,37 @@ impl Commits {
         let steps = self.steps.get(path).map_or(&[][..], Vec::as_slice);
         let exact = steps.iter().rev().find(|step| step.new == blob);
         (exact.or(steps.last()).map_or(0, |step| step.order), exact.is_some())
+    }
+
+    /// These versions of a file, and those from which they grew, latest first.
+    pub fn history(&self, path: &str, mut versions: Vec<Option<Id>>) -> Vec<Option<Id>> {
+        let mut known: HashSet<_> = versions.iter().copied().collect();
+        for step in self.steps.get(path).into_iter().flatten().rev() {
+            if known.contains(&step.new) {
+                versions.extend(step.merged.iter().copied().map(Some).chain([step.old]).filter(|it| known.insert(*it)));
+            }
+        }
+        versions
+    }
+
+    /// A remote's branch has come to point at this commit.
+    pub fn see_push(&mut self, tip: Id) {
+        let at = self.seen.contains(&tip).then(|| self.own.iter().rposition(|it| *it == tip)).flatten();
+        self.pushed = self.pushed.max(at.map_or(0, |at| at + 1));
+    }
+
+    pub fn has_pushed(&self) -> bool {
+        self.pushed > 0
+    }
+
+    /// The versions of a file that the run has pushed, latest first, or with `unseen` all that it has committed.
+    pub fn pushed_versions(&self, path: &str, unseen: bool) -> impl Iterator<Item = Id> {
+        let steps = self.steps.get(path).into_iter().flatten().rev();
+        steps.filter(move |step| unseen || step.order < self.pushed).filter_map(|step| step.new)
+    }
+
+    pub fn first_version(&self, path: &str) -> Option<Id> {
+        self.steps.get(path)?.first()?.old
     }
 
     /// The file without the run's work, and with it.

@@ -1,10 +1,10 @@
 //! A run's change: the lines that it added and removed itself, committed or not, on any of its branches and roots.
 //!
-//! An event or a commit marks a file, and only marked files are measured again. A file has one version in the change:
-//! the one that the run wrote last.
+//! An event or a commit marks a file, and only marked files are measured again.
 
 mod commits;
 mod measure;
+mod pushed;
 mod root;
 mod start;
 
@@ -27,9 +27,6 @@ use super::scope::Scope;
 
 /// More changed files than this are not read.
 pub const MOST_FILES: usize = 20_000;
-
-/// In bytes: about 20,000 files.
-const LARGE_INDEX: u64 = 2 << 20;
 
 /// Where the files are found.
 #[derive(Clone, Copy)]
@@ -98,13 +95,9 @@ impl Work {
         self.unread_commits.len() + self.commits.values().map(Commits::count).sum::<usize>()
     }
 
-    /// Notes what is uncommitted in the run's own work tree, at the moment of registration. A large one is read just
-    /// after it instead, and what is written meanwhile counts as the run's.
+    /// Notes what is uncommitted in the run's own work tree, before the agent can write over it.
     pub fn begin(&mut self, ground: Ground) {
-        let home = &ground.scope.territory.home;
-        if !home.git_dir.join("index").metadata().is_ok_and(|index| index.len() > LARGE_INDEX) {
-            self.add_root(ground, home, None);
-        }
+        self.add_root(ground, &ground.scope.territory.home, None);
     }
 
     /// Finds the work trees that are the run's alone.
@@ -113,8 +106,10 @@ impl Work {
             return;
         }
         let territory = &ground.scope.territory;
-        // Without a HEAD, as in a jj workspace, nothing tells which of its files are new.
-        let has_head = |root: &Checkout| ground.watcher.root(&root.id).is_some_and(|(_, it)| it.has_head(&root.id));
+        // With nothing to compare its files with, all would seem new.
+        let has_head = |root: &Checkout| {
+            ground.watcher.root(&root.id).is_some_and(|(_, it)| it.has_head(&root.id) || it.base(root).is_some())
+        };
         let covered = ground.watcher.roots().filter(|root| territory.covers(root) && has_head(root));
         let (own, lent): (Vec<_>, Vec<_>) =
             covered.partition(|root| territory.standing(root, neighbours) == Standing::Own);
@@ -134,11 +129,12 @@ impl Work {
     }
 
     /// What is uncommitted there is not the run's, unless it was written since `began`.
-    fn add_root(&mut self, Ground { watcher, scope }: Ground, checkout: &Checkout, began: Option<SystemTime>) {
+    fn add_root(&mut self, ground: Ground, checkout: &Checkout, began: Option<SystemTime>) {
+        let Ground { watcher, scope } = ground;
         let Some(repository) = watcher.repository(&checkout.common_dir) else { return };
         let (mut root, key) =
             (Root::new(checkout.clone(), repository, self.since), checkout.work_tree.to_string_lossy());
-        match root.scan(repository, scope) {
+        match root.scan(repository, ground) {
             Ok(status) => {
                 let is_older = |path: &&String| {
                     let places = names::folders_above(path).chain([path.as_str()]).rev().chain([""]);
@@ -232,10 +228,12 @@ impl Work {
     }
 
     /// The files of one root that no event has marked, and that need a look all the same.
-    fn outdated_in(&mut self, Ground { watcher, scope }: Ground, id: &RootId) -> Result<Vec<String>> {
-        let Some((root, (_, repository))) = self.roots.get_mut(id).zip(watcher.root(id)) else { return Ok(Vec::new()) };
+    fn outdated_in(&mut self, ground: Ground, id: &RootId) -> Result<Vec<String>> {
+        let Some((root, (_, repository))) = self.roots.get_mut(id).zip(ground.watcher.root(id)) else {
+            return Ok(Vec::new());
+        };
         root.sparse.take();
-        let (mut paths, head) = (root.outdated_inside(), repository.head(id));
+        let (mut paths, head) = (root.outdated_inside(), repository.base(&root.checkout));
         if head != root.head {
             let moved = repository.differences(std::mem::replace(&mut root.head, head), head).into_iter();
             let commits = &self.commits[&root.checkout.common_dir];
@@ -244,7 +242,7 @@ impl Work {
             );
         }
         if self.unscanned.remove(id) {
-            paths.extend(root.scan(repository, scope)?.changed.into_iter().chain(root.uncommitted.keys().cloned()));
+            paths.extend(root.scan(repository, ground)?.changed.into_iter().chain(root.uncommitted.keys().cloned()));
             self.failures.remove(id);
         }
         Ok(paths)

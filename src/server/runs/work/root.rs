@@ -8,8 +8,9 @@ use std::time::SystemTime;
 use donegate_rules::attribution::File;
 use donegate_rules::authorship::{Edit, Lines};
 use donegate_rules::error::Result;
-use donegate_watchers::{Checkout, Id, IgnoreRules, Repository, Status, changed_at, file_clock, names};
+use donegate_watchers::{Checkout, Folders, Id, IgnoreRules, Repository, Status, changed_at, file_clock, names};
 
+use super::Ground;
 use super::commits::{Circumstances, Commits, Sighting, Version};
 use super::start::Start;
 use crate::server::runs::scope::Scope;
@@ -19,6 +20,7 @@ const MOST_NESTED: usize = 8;
 
 pub(super) struct Root {
     pub checkout: Checkout,
+    /// In a jj workspace, the tree of its last snapshot.
     pub head: Option<Id>,
     pub start: Start,
     /// The blob of each file that differs from HEAD, and when it was written.
@@ -42,15 +44,16 @@ struct Inner {
 
 impl Root {
     pub fn new(checkout: Checkout, repository: &Repository, since: SystemTime) -> Self {
-        let (head, ignore) = (repository.head(&checkout.id), repository.global_ignore_rules());
+        let (head, ignore) = (repository.base(&checkout), repository.global_ignore_rules());
         let (start, uncommitted, inner, sparse) = Default::default();
         Self { checkout, head, start, uncommitted, ignore, inner, sparse, since }
     }
 
     /// Compares every file with HEAD, in submodules too.
-    pub fn scan(&mut self, repository: &Repository, scope: &Scope) -> Result<Status> {
-        let mut ignore = repository.global_ignore_rules();
-        let mut status = repository.status(&self.checkout, &mut ignore, |folder| scope.wants_folder(folder))?;
+    pub fn scan(&mut self, repository: &Repository, Ground { watcher, scope }: Ground) -> Result<Status> {
+        let (mut ignore, none) = (repository.global_ignore_rules(), Folders::default());
+        let known = watcher.folders(&self.checkout.id).unwrap_or(&none);
+        let mut status = repository.status(&self.checkout, known, &mut ignore, |folder| scope.wants_folder(folder))?;
         self.ignore = ignore;
         self.inner.clear();
         let mut folders: Vec<_> = status.inner.drain(..).map(|folder| (folder, 1)).collect();
@@ -58,7 +61,7 @@ impl Root {
             let Some(Inner { checkout, repository, commits, .. }) = self.open(&folder) else { continue };
             let whole = |path: &str| names::join(&folder, path);
             let enters = |inside: &str| scope.wants_folder(&whole(inside));
-            let inside = repository.status(checkout, &mut repository.global_ignore_rules(), enters)?;
+            let inside = repository.status(checkout, &none, &mut repository.global_ignore_rules(), enters)?;
             status.changed.extend(inside.changed.iter().chain(commits.paths()).map(|path| whole(path)));
             folders.extend(inside.inner.iter().filter(|_| depth < MOST_NESTED).map(|it| (whole(it), depth + 1)));
         }
@@ -98,7 +101,7 @@ impl Root {
             Some((inner, inside)) => (&inner.checkout, &inner.repository, inside),
             None => (&self.checkout, repository, path),
         };
-        let committed = || repository.blob_in_head(&checkout.id, path);
+        let committed = || repository.blob_at(repository.base(checkout)?, path);
         let (blob, version) = match repository.read_file(checkout, path) {
             Some(File { stat, content: Some(content), .. }) => (Some(stat.print.blob), Version::Read(content)),
             file => match (names::on_disk(&checkout.work_tree, path).symlink_metadata(), file) {
