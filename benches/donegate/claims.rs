@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::measure::{Samples, Table, millis, time};
 use crate::peers::{git_sweep, watchman_crawl};
@@ -34,20 +34,28 @@ pub fn branches(table: &mut Table) {
 }
 
 fn measure(table: &mut Table, input: &str, mut sandbox: Sandbox) {
+    sandbox.configure(
+        &json!({"autonomousSessions": {"completionDiscipline": {"scopeAccretion": {"breakerK": 1_000_000}}}}),
+    );
     sandbox.start();
-    let registrations = Samples::take(FEW_ROUNDS, |_| {
-        let took = time(|| _ = sandbox.register(json!({})));
-        sandbox.end("1");
-        eventually("the watch to end", || sandbox.get("/status")["watches"][0].is_null().then_some(()));
-        std::thread::sleep(Duration::from_millis(300));
-        took
-    });
-    table.versus("registration", input, registrations.median(), "watchman's first crawl", watchman_crawl(&sandbox));
+    let (registration, (crawl, watchman_memory)) = (registration(&sandbox, &json!({})), watchman_crawl(&sandbox));
+    table.versus("registration", input, registration, "watchman's first crawl", crawl);
 
+    sandbox.write("src/long.rs", repositories::rust_code(0, 2_000));
+    sandbox.sh("commit");
     sandbox.restart();
     sandbox.register(json!({}));
     sandbox.sh("draft work.rs; commit; sleep 1");
     let sweep = git_sweep(&sandbox);
+    sandbox.write("src/loose.py", repositories::stubs(0, 10));
+    let claims = Samples::take(ROUNDS, |round| {
+        let code = repositories::rust_code(0, 2_000).replace("total(200)", &format!("total(200) + {round}"));
+        sandbox.write("src/long.rs", code);
+        claim_listing(&sandbox, "src/loose.py")
+    });
+    table.versus("claim after an edit to 2,000 lines", input, claims.median(), "git sweep", sweep);
+    let claims = Samples::take(ROUNDS, |_| claim_listing(&sandbox, "src/loose.py"));
+    table.versus("a hold on ten items, repeated", input, claims.median(), "git sweep", sweep);
     let claims = Samples::take(ROUNDS, |round| {
         let path = format!("docs/specs/draft-{round}.md");
         fs::write(sandbox.repo.join(&path), format!("# Draft {round}\n")).unwrap();
@@ -64,14 +72,41 @@ fn measure(table: &mut Table, input: &str, mut sandbox: Sandbox) {
     });
     table.versus("claim after a commit", input, claims.median(), "git sweep", sweep);
 
+    // It is packed, and has no entry in any log, as after a tool's commit and a `git gc`.
+    sandbox.sh("draft docs/specs/unlogged.md; git add docs/specs/unlogged.md; tree=$(git write-tree); git reset -q
+        commit=$(git commit-tree -m unlogged -p HEAD $tree); echo $commit | git pack-objects -q .git/objects/pack/pack
+        git prune-packed; sleep 0.2; echo $commit >../commit");
+    let commit = fs::read_to_string(sandbox.root.join("commit")).unwrap();
+    sandbox.git(&["-c", "core.logAllRefUpdates=false", "branch", "unlogged", commit.trim()]);
+    let claim = claim_listing(&sandbox, "docs/specs/unlogged.md");
+    table.versus("claim after the first commit with no log", input, claim, "git sweep", sweep);
+
     let reconcile = || _ = sandbox.post_ok("/autonomous/1/run-end", &json!({"terminal": false}));
     table.versus("full reconcile", input, Samples::take(FEW_ROUNDS, |_| time(reconcile)).median(), "git sweep", sweep);
     table.versus("`donegate status`", input, command(&sandbox, &["status"]), "git sweep", sweep);
     std::thread::sleep(Duration::from_secs(2));
     let [settled, own, peak] = ["VmRSS", "RssAnon", "VmHWM"].map(|field| memory(&sandbox, field));
-    table.row("memory", input, format_args!("{settled} MiB settled ({own} of it not mapped files), {peak} MiB peak"));
+    table.row(
+        "memory",
+        input,
+        format_args!(
+            "{settled} MiB settled ({own} of it not mapped files), {peak} MiB peak; watchman has {watchman_memory} MiB"
+        ),
+    );
     sandbox.end("1");
     table.row("`donegate run -- true`", input, millis(command(&sandbox, &["run", "--", "true"])));
+}
+
+/// Each is the first that the server has of the repository.
+pub fn registration(sandbox: &Sandbox, fields: &Value) -> Duration {
+    let times = Samples::take(FEW_ROUNDS, |_| {
+        let took = time(|| _ = sandbox.register(fields.clone()));
+        sandbox.end("1");
+        eventually("the watch to end", || sandbox.get("/status")["watches"][0].is_null().then_some(()));
+        std::thread::sleep(Duration::from_millis(300));
+        took
+    });
+    times.median()
 }
 
 /// Times a claim, whose answer must list `path`.
@@ -87,7 +122,12 @@ pub fn command(sandbox: &Sandbox, args: &[&str]) -> Duration {
 }
 
 pub fn memory(sandbox: &Sandbox, field: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", sandbox.endpoint().unwrap().pid)).unwrap();
+    memory_of(sandbox.endpoint().unwrap().pid, field)
+}
+
+/// In MiB.
+pub fn memory_of(pid: u32, field: &str) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let kib = status.split_whitespace().skip_while(|word| word.strip_suffix(':') != Some(field)).nth(1).unwrap();
     kib.parse::<u64>().unwrap().div_ceil(1024)
 }

@@ -12,7 +12,7 @@ use crate::support::Sandbox;
 
 const BUILDS: usize = 5;
 
-fn started(files: usize) -> Sandbox {
+pub fn started(files: usize) -> Sandbox {
     let mut sandbox = repositories::with_files(files);
     let patient = json!({"completionDiscipline": {"scopeAccretion": {"breakerK": 1_000_000}}});
     sandbox.configure(&json!({"autonomousSessions": patient}));
@@ -49,6 +49,14 @@ pub fn past_runs(table: &mut Table) {
         let input = format!("{count} past runs");
         table.row("server start after SIGKILL", &input, millis(time(|| sandbox.start())));
         table.row("`donegate runs`", &input, millis(command(&sandbox, &["runs"])));
+        sandbox.register(json!({}));
+        let claims = Samples::take(50, |round| {
+            let path = format!("docs/specs/draft-{count}-{round}.md");
+            sandbox.write(&path, &path);
+            claim_listing(&sandbox, &path)
+        });
+        table.row("claim after a write", &input, millis(claims.median()));
+        sandbox.end("1");
         let size = fs::metadata(sandbox.home.join("store.redb")).unwrap().len();
         table.row("store", &input, format_args!("{} MiB", size.div_ceil(1 << 20)));
     }

@@ -1,8 +1,10 @@
-//! `cargo bench -- [TOPIC]...` prints a table of donegate's times beside its peers', measured in one run.
+//! `cargo bench -- [--runs=FOLDER] [TOPIC]...` prints a table of donegate's times beside its peers', measured in one run.
 
+mod check;
 mod claims;
 mod dashboard;
 mod evidence;
+mod growth;
 mod hooks;
 mod load;
 mod measure;
@@ -23,6 +25,9 @@ const TOPICS: &[Topic] = &[
     ("claims-huge", claims::huge),
     ("claims-linux", claims::linux),
     ("claims-branches", claims::branches),
+    ("check-runs", check::runs),
+    ("check-large", check::large),
+    ("growth", growth::runs),
     ("hooks", hooks::large),
     ("artifacts", load::artifacts),
     ("past-runs", load::past_runs),

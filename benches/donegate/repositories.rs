@@ -34,7 +34,23 @@ pub fn linux() -> Sandbox {
     sandbox
 }
 
-fn source_file(n: usize) -> String {
+/// About that many lines, which no other `number` has.
+pub fn rust_code(number: usize, lines: usize) -> String {
+    let function = |n| {
+        format!(
+            "fn step_{number}_{n}(input: &Input) -> u64 {{\n    let sum = input.total({n});\n    sum * {number}\n}}\n\n"
+        )
+    };
+    (0..lines / 5).map(function).collect()
+}
+
+/// A Python class with that many.
+pub fn stubs(number: usize, count: usize) -> String {
+    let methods = (0..count).map(|n| format!("    def step_{n}(self):\n        raise NotImplementedError\n"));
+    format!("class Part{number}:\n{}", String::from_iter(methods))
+}
+
+pub fn source_file(n: usize) -> String {
     format!("crates/c{}/src/m{}/f{n}.rs", n / 500, n / 20)
 }
 
