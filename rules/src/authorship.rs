@@ -54,9 +54,9 @@ impl Lines {
     }
 
     fn of_lines(lines: &[&[u8]]) -> Self {
-        let mut bag = Self::default();
-        lines.iter().for_each(|line| *bag.0.entry(checksum(line)).or_default() += 1);
-        bag
+        let mut sums = Vec::from_iter(lines.iter().map(|line| checksum(line)));
+        sums.sort_unstable();
+        Self(sums.chunk_by(u32::eq).map(|same| (same[0], same.len() as u32)).collect())
     }
 
     pub fn count(&self) -> u64 {

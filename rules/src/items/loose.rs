@@ -11,7 +11,7 @@ use super::subclasses::Overrides;
 use super::tree::Tree;
 
 /// Each with its id and its path. One that another file has lost was only moved.
-pub fn present<'a>(inputs: &Inputs<'a>, overrides: &Overrides) -> Vec<(String, &'a str, &'a LooseEnd)> {
+pub fn present<'a>(inputs: &Inputs<'a>, overrides: &Overrides<'_>) -> Vec<(String, &'a str, &'a LooseEnd)> {
     let mut lost: HashMap<u32, usize> = HashMap::new();
     let versions = inputs.change.values().flat_map(|file| file.versions());
     versions.flat_map(|file| &file.lost_ends).for_each(|key| *lost.entry(*key).or_default() += 1);
@@ -43,7 +43,7 @@ fn has(sorted: &[u32], hash: u32) -> bool {
 }
 
 pub fn items(
-    overrides: &Overrides,
+    overrides: &Overrides<'_>,
     tree: &Tree<'_>,
     memory: &Memory,
     present: &[(String, &str, &LooseEnd)],

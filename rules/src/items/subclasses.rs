@@ -1,5 +1,6 @@
 //! Which methods a subclass fills in. Those are abstract, whatever their language lets them say.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
@@ -75,29 +76,39 @@ impl FileChange {
     }
 }
 
-/// The subclasses of a whole change.
-pub struct Overrides {
+/// The subclasses of a whole change, gathered once a stub asks for them.
+pub struct Overrides<'a> {
+    change: &'a Change,
+    families: OnceCell<Families>,
+}
+
+struct Families {
     children: HashMap<u32, Vec<u32>>,
     methods: HashSet<(u32, u32)>,
 }
 
-impl Overrides {
-    pub fn of(change: &Change) -> Self {
-        let all = || change.values().flat_map(|file| file.versions()).map(|file| &file.subclasses);
+impl<'a> Overrides<'a> {
+    pub fn of(change: &'a Change) -> Self {
+        Self { change, families: OnceCell::new() }
+    }
+
+    fn gather(&self) -> Families {
+        let all = || self.change.values().flat_map(|file| file.versions()).map(|file| &file.subclasses);
         let mut children = HashMap::<_, Vec<_>>::new();
         all().flat_map(|it| &it.children).for_each(|(parent, child)| children.entry(*parent).or_default().push(*child));
-        Self { children, methods: all().flat_map(|it| &it.methods).copied().collect() }
+        Families { children, methods: all().flat_map(|it| &it.methods).copied().collect() }
     }
 
     /// Whether it is a stub that a class below its own overrides.
     pub fn fill_in(&self, end: &LooseEnd) -> bool {
         let (Some(class), Some(method)) = (end.class, end.name) else { return false };
+        let Families { children, methods } = self.families.get_or_init(|| self.gather());
         let (mut seen, mut unvisited) = (HashSet::new(), vec![class]);
         while let Some(class) = unvisited.pop() {
-            if self.methods.contains(&(class, method)) {
+            if methods.contains(&(class, method)) {
                 return true;
             }
-            unvisited.extend(self.children.get(&class).into_iter().flatten().filter(|child| seen.insert(**child)));
+            unvisited.extend(children.get(&class).into_iter().flatten().filter(|child| seen.insert(**child)));
         }
         false
     }

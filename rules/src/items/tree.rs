@@ -1,5 +1,6 @@
 //! Finds the file that a document means, and what the change did to it.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::file::{Change, FileChange};
@@ -12,7 +13,7 @@ pub struct Tree<'a> {
     pub change: &'a Change,
     pub look: &'a dyn Fn(&str) -> Found,
     /// The changed paths by their last name, in lower case.
-    by_name: HashMap<String, Vec<&'a str>>,
+    by_name: OnceCell<HashMap<String, Vec<&'a str>>>,
 }
 
 pub enum Located<'a> {
@@ -22,11 +23,7 @@ pub enum Located<'a> {
 
 impl<'a> Tree<'a> {
     pub fn new(inputs: &Inputs<'a>) -> Self {
-        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        for path in inputs.change.keys() {
-            by_name.entry(paths::name(path).to_lowercase()).or_default().push(path.as_str());
-        }
-        Self { change: inputs.change, look: inputs.look, by_name }
+        Self { change: inputs.change, look: inputs.look, by_name: OnceCell::new() }
     }
 
     /// Each changed file, once for each place in which the run changed it.
@@ -48,7 +45,14 @@ impl<'a> Tree<'a> {
     }
 
     pub fn namesakes(&self, path: &str) -> &[&'a str] {
-        self.by_name.get(&paths::name(path).to_lowercase()).map_or(&[], Vec::as_slice)
+        let sort = || {
+            let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+            for path in self.change.keys() {
+                by_name.entry(paths::name(path).to_lowercase()).or_default().push(path.as_str());
+            }
+            by_name
+        };
+        self.by_name.get_or_init(sort).get(&paths::name(path).to_lowercase()).map_or(&[], Vec::as_slice)
     }
 
     /// A path is written from the top of the work tree, from the document's package, or with its start left off.

@@ -7,6 +7,7 @@ use donegate_watchers::{Checkout, Rescan, RootId};
 
 use super::Runs;
 use super::watch::{Asker, Watch};
+use crate::system::memory;
 
 impl Runs {
     pub fn reconcile_all(&self) {
@@ -40,6 +41,7 @@ impl Watch {
             territory.as_ref().is_none_or(|it| it.may_claim(root, &homes))
         });
         self.refresh(runs, asker, None);
+        memory::give_back_what_is_free();
 
         let after = self.known_places();
         let Ok(watcher) = &mut self.watcher else { return };

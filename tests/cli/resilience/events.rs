@@ -159,3 +159,13 @@ fn a_clock_that_jumps_loses_nothing() {
     let item = eventually("the run to expire", || sandbox.attention("run-end").pop());
     assert_eq!(strings(&item["artifacts"]), ["docs/specs/a.md", "docs/specs/b.md"]);
 }
+
+#[test]
+fn the_end_of_a_run_finds_code_that_was_written_with_no_event() {
+    let mut sandbox = Sandbox::with_repo();
+    sandbox.sh("ln src/lib.rs ../link.rs");
+    sandbox.start();
+    sandbox.register(json!({}));
+    sandbox.sh("echo '// TODO: the rest' >>../link.rs");
+    assert_eq!(sandbox.end("1")["unbuiltEnumerated"], 1);
+}

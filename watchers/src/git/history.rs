@@ -180,13 +180,15 @@ impl History {
     fn came_from_elsewhere(&mut self, repository: &Repository, commit: &Commit, fetch_proves_nothing: bool) -> bool {
         let was_there = |marked| {
             repository.may_predate(commit.id, self.since)
-                && (repository.was_packed_before(commit.id, self.since)
+                && (repository.packed_before(self.since)(commit.id)
                     || !repository.ancestors(&[commit.id], marked).contains(&commit.id))
         };
         if self.logged_only || was_there(&self.marked) {
             return true;
         }
         if !self.fetched_tips.is_empty() {
+            let was_there = repository.packed_before(self.since);
+            self.fetched_tips.retain(|tip| !was_there(*tip));
             self.fetched.extend(repository.ancestors(&std::mem::take(&mut self.fetched_tips), &self.marked));
         }
         self.fetched.contains(&commit.id) && !(fetch_proves_nothing && repository.is_local_identity(&commit.committer))

@@ -291,6 +291,9 @@ impl Repository {
 
     /// The commits that `tips` lead to and `hidden` do not. Wrong dates can add to them, and never take away.
     pub(super) fn ancestors(&self, tips: &[Id], hidden: &HashSet<Id>) -> HashSet<Id> {
+        if tips.is_empty() {
+            return HashSet::new();
+        }
         let commits = |ids: &mut dyn Iterator<Item = &Id>| {
             ids.filter_map(|it| Some(oid(self.commit(*it)?.id))).collect::<Vec<_>>()
         };
@@ -338,15 +341,14 @@ impl Repository {
         loose_object(&self.common_dir, id)?.modified().ok()
     }
 
-    /// Whether the object is in a pack that was here before `time`. It proves what a walk of all history would.
-    pub(crate) fn was_packed_before(&self, id: Id, time: SystemTime) -> bool {
+    /// Tells whether an object is in a pack that was here before `time`, which spares a walk of all history to it.
+    pub(crate) fn packed_before(&self, time: SystemTime) -> impl Fn(Id) -> bool {
         let files = fs::read_dir(self.common_dir.join("objects/pack")).into_iter().flatten().flatten();
         let older = files.filter(|file| file.metadata().is_ok_and(|it| changed_at(&it) < time)).map(|file| file.path());
-        let mut indexes = older.filter(|path| path.extension().is_some_and(|it| it == "idx"));
-        let has_it = |path| {
-            gix::odb::pack::index::File::at(path, self.git.object_hash()).is_ok_and(|it| it.lookup(oid(id)).is_some())
-        };
-        self.own_kind(id).is_some() && indexes.any(has_it)
+        let indexes = older.filter(|path| path.extension().is_some_and(|it| it == "idx"));
+        let open = |path| gix::odb::pack::index::File::at(path, self.git.object_hash()).ok();
+        let indexes: Vec<_> = indexes.filter_map(open).collect();
+        move |id| self.own_kind(id).is_some_and(|id| indexes.iter().any(|index| index.lookup(oid(id)).is_some()))
     }
 
     /// Whether the object may have been here before `time`.
