@@ -100,7 +100,9 @@ impl Reader<'_, '_> {
             let text = place.text(*it);
             // Before a failure, anything is in vain that cannot lead past it.
             let is_in_vain = fails && !["return", "yield", "\n", "?", "if "].iter().any(|word| text.contains(word));
-            *it == statement || is_idle(text) || is_in_vain || markers::voice(text) == Some(Voice::Speaks)
+            // A shell function fails so.
+            let gives_up = text == "return 1";
+            *it == statement || is_idle(text) || gives_up || is_in_vain || markers::voice(text) == Some(Voice::Speaks)
         };
         if place.is_in_body() && place.body().iter().all(is_filler) {
             let is_meant = !is_for_later && !is_generated && (self.is_meant(place) || is_a_refusal(&lower));

@@ -61,6 +61,7 @@ fn stubs() {
             ("a.rb", "class A\n  def f\n    raise NotImplementedError\n  end\nend\n"),
             ("a.rb", "def f\n  fail 'not implemented'\nend\n"),
             ("a.sh", "deploy() {\n  echo \"not implemented\" >&2\n  exit 1\n}\n"),
+            ("a.sh", "deploy() {\n  echo \"not implemented\" >&2\n  return 1\n}\n"),
             ("bin/tool", "#!/usr/bin/env python3\ndef f():\n    raise NotImplementedError\n"),
         ],
     );
