@@ -51,6 +51,9 @@ pub enum Fact {
         stat: Stat,
         formerly: Vec<String>,
         after_a_gap: bool,
+        /// Git may have put an earlier file here just before.
+        #[serde(default)]
+        after_a_checkout: bool,
         is_prior: bool,
     },
     /// The same file again: by its inode, by events, or as a near copy in its place.

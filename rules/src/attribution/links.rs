@@ -236,7 +236,7 @@ impl Sightings {
         });
         match earlier.next() {
             Some((file, _, Some(next))) if !is_litter(names::split(&next.path).1) => (Departure::MovedOn, Some(file)),
-            Some((_, stay, _)) if stay.ended_long_before(new) => (Departure::LongGone, None),
+            Some((_, stay, _)) if stay.ended_long_before(new) && !new.after_a_checkout => (Departure::LongGone, None),
             Some((_, stay, _)) if stay.witnessed || stay.left < new.stays[0].came => (Departure::Deleted, None),
             _ => (Departure::Unseen, None),
         }

@@ -31,6 +31,7 @@ pub(super) struct Sighting {
     pub first_seen: Timestamp,
     pub formerly: Vec<String>,
     pub after_a_gap: bool,
+    pub after_a_checkout: bool,
     pub claim: Option<Claim>,
     /// When its links were drawn. Until then a file may be a temporary one.
     pub judged: Option<Look>,
@@ -167,9 +168,9 @@ impl Sightings {
                     self.link(number, Link::certain(version, How::Same));
                 }
             }
-            Fact::Appeared { at: place, stat, formerly, after_a_gap, is_prior } => {
+            Fact::Appeared { at: place, stat, formerly, after_a_gap, after_a_checkout, is_prior } => {
                 let file = self.add(number, stat, at);
-                (file.formerly, file.after_a_gap) = (formerly, after_a_gap);
+                (file.formerly, file.after_a_gap, file.after_a_checkout) = (formerly, after_a_gap, after_a_checkout);
                 file.claim = is_prior.then_some(Claim { rank: 0, owner: Owner::Others, origin: None });
                 self.young.insert(number);
                 self.arrive(number, place, number, look);
@@ -271,14 +272,12 @@ impl Sightings {
     fn add(&mut self, number: Number, stat: Stat, first_seen: Timestamp) -> &mut Sighting {
         self.inodes.extend(stat.inode.map(|inode| (inode, number)));
         self.groups.insert(number, vec![number]);
-        let (stays, formerly, after_a_gap, claim, judged, links, beside, on_branches, commits, marks, kept) =
-            Default::default();
-        let (edited, edited_in, group) = (number, 0, number);
-        let in_commit = None;
+        let (stays, formerly, after_a_gap, after_a_checkout, claim, judged, in_commit) = Default::default();
+        let (links, beside, on_branches, commits, marks, kept, edited_in) = Default::default();
         #[rustfmt::skip]
         let sighting = Sighting {
-            stays, stat, edited, edited_in, first_seen, formerly, after_a_gap, claim, judged, in_commit, links, beside, on_branches, commits,
-            marks, kept, group,
+            stays, stat, edited: number, edited_in, first_seen, formerly, after_a_gap, after_a_checkout, claim, judged,
+            in_commit, links, beside, on_branches, commits, marks, kept, group: number,
         };
         self.all.entry(number).or_insert(sighting)
     }

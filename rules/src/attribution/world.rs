@@ -123,6 +123,8 @@ pub trait World {
     fn print(&self, scene: Scene, blob: Id) -> Fingerprint;
     fn empty_blob(&self, scene: Scene) -> Id;
     fn staged(&self, root: &RootId, path: &str) -> Vec<Id>;
+    /// Whether git may have written the file at this path since then.
+    fn has_checked_out(&self, root: &RootId, path: &str, since: SystemTime) -> bool;
     /// The files that are not as HEAD has them. It looks at the whole work tree.
     fn modified(&self, root: &RootId) -> Vec<String>;
     /// Whether a submodule, or a clone inside the work tree, checked it out.

@@ -256,6 +256,10 @@ impl attribution::World for World<'_> {
         Vec::from_iter(self.git.trees.get(self.name(root)).and_then(|tree| tree.index.get(path)).copied())
     }
 
+    fn has_checked_out(&self, root: &RootId, path: &str, _: SystemTime) -> bool {
+        self.node(root, path).is_some_and(|node| self.staged(root, path).contains(&node.blob))
+    }
+
     fn modified(&self, root: &RootId) -> Vec<String> {
         let head = self.head(root).into_iter().flat_map(|head| self.git.commits[commit_of(head)].files.iter());
         head.filter(|(path, blob)| self.node(root, path).is_none_or(|it| it.blob != **blob))

@@ -199,6 +199,10 @@ impl attribution::World for World<'_> {
         self.watcher.root(root).map(|(checkout, repository)| repository.staged(checkout, path)).unwrap_or_default()
     }
 
+    fn has_checked_out(&self, root: &RootId, path: &str, since: SystemTime) -> bool {
+        self.watcher.root(root).is_some_and(|(checkout, repository)| repository.has_checked_out(checkout, path, since))
+    }
+
     fn modified(&self, root: &RootId) -> Vec<String> {
         let Some((checkout, repository)) = self.watcher.root(root) else { return Vec::new() };
         let status = repository.status(checkout, &Default::default(), &mut repository.global_ignore_rules(), |it| {

@@ -176,6 +176,19 @@ impl Repository {
         index.entries()[range].iter().map(|entry| id(entry.id)).collect()
     }
 
+    /// Whether git may have written HEAD's file at `path` since then. A switch rewrites `HEAD`, a reset or a merge
+    /// `ORIG_HEAD`, and a restore only the file's entry in the index.
+    pub fn has_checked_out(&self, checkout: &Checkout, path: &str, since: SystemTime) -> bool {
+        let is_new = |name| checkout.git_dir.join(name).metadata().is_ok_and(|file| changed_at(&file) >= since);
+        let is_restored = |index: gix::index::File| {
+            index.entry_by_path(names::decode(path).as_bstr()).is_some_and(|entry| {
+                SystemTime::from(entry.stat.ctime) >= since
+                    && Some(id(entry.id)) == self.blob_in_head(&checkout.id, path)
+            })
+        };
+        is_new("HEAD") || is_new("ORIG_HEAD") || is_new("index") && self.index(checkout).is_some_and(is_restored)
+    }
+
     /// Why an answer since this was opened may have been wrong.
     pub fn trouble(&self) -> Option<Error> {
         self.trouble.cause().map(|cause| error::git(&self.common_dir, cause))

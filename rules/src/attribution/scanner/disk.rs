@@ -183,8 +183,11 @@ impl Scanner {
                 (Some(file), None, at) if at.class.is_some() => {
                     let after_a_gap = self.last_gap == ledger.look;
                     let (formerly, is_prior) = (carried.former_names(path), world.predates_run(root, path, file));
+                    let after_a_checkout =
+                        ledger.has_seen(path) && world.has_checked_out(root, path, file.changed - LASTING);
+                    let stat = file.stat.clone();
                     let number =
-                        ledger.record(Fact::Appeared { at, stat: file.stat.clone(), formerly, after_a_gap, is_prior });
+                        ledger.record(Fact::Appeared { at, stat, formerly, after_a_gap, after_a_checkout, is_prior });
                     if after_a_gap || !changes.has_witnessed(path) {
                         self.missing.note(root, path);
                     }

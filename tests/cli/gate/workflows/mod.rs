@@ -18,7 +18,9 @@ const TABLES: [&str; 5] = [
     include_str!("kinds.toml"),
     include_str!("hidden.toml"),
 ];
-const LOOK: &str = "look() { donegate status --run 1 >/dev/null; }";
+/// `unseen` runs a script while the server is frozen, so that all its events arrive together.
+const LOOK: &str = r#"look() { donegate status --run 1 >/dev/null; }
+unseen() ( kill -STOP "$server"; trap 'kill -CONT "$server"' EXIT; eval "$1" )"#;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -114,10 +116,11 @@ impl Workflow {
         sandbox.configure(&json!({"scanOnly": setting.scan_only}));
         sandbox.start();
         sandbox.register(json!({"workDir": sandbox.repo.join(self.work_dir.as_deref().unwrap_or("."))}));
+        let server = sandbox.endpoint().unwrap().pid;
         if setting.server_down {
             sandbox.kill();
         }
-        sandbox.sh(&format!("{LOOK}\n({}\n)\n{}", self.during, setting.afterwards));
+        sandbox.sh(&format!("server={server}; {LOOK}\n({}\n)\n{}", self.during, setting.afterwards));
         if setting.server_down {
             sandbox.start();
         }
