@@ -68,6 +68,9 @@ pub fn items(
         let file = whereabouts(tree, listed, then);
         let lack = match listed.end.kind {
             _ if overrides.fill_in(&listed.end) => None,
+            _ if file.is_none() && (tree.look)(&listed.path) == Found::Ignored => {
+                Some("an ignore rule now hides its file")
+            }
             Kind::SkippedTest => lack_of_test(tree, listed, file),
             _ => {
                 let plain = |lines: &[u32]| lines.iter().map(|line| line & !1).collect::<Vec<_>>();
