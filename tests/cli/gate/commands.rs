@@ -26,7 +26,7 @@ fn run_starts_a_server_names_what_is_unbuilt_and_exits_3() {
         .cli(&["run", "--", "sh", "-c", "echo x >src/b.rs; echo x >NOTES.md"])
         .expect(0, &["nothing is left unbuilt", "NOTES.md"]);
     let ran = sandbox.cli(&["run", "--", "sh", "-c", "echo out; echo x >docs/specs/idea.md"]);
-    ran.expect(3, &["1 file left unbuilt", "docs/specs/idea.md"]);
+    ran.expect(3, &["1 file left unbuilt", "docs/specs/idea.md", "With no checks and no judge"]);
     assert!(ran.stdout == "out\n" && !ran.stderr.contains('\u{1b}'), "{ran:?}");
     sandbox.cli(&["attention"]).expect(0, &["run-end", "docs/specs/idea.md"]);
     assert_eq!(sandbox.cli(&["runs", "--json"]).json()["runs"][0]["unbuilt"], 1);
