@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::code::is_source;
 use super::features::{Feature, Member, has_a_fixed_name};
 use super::file::FileChange;
 use super::inputs::{Found, Role};
@@ -339,7 +340,16 @@ impl<'a> Judge<'a, '_> {
         let report = report_path(head(feature));
         let cleared: Vec<_> =
             vouchers(feature).filter_map(|it| Some(self.tree.change.get_key_value(it)?.0.as_str())).collect();
+        let is_code = |files: &Vec<&str>| files.iter().filter(|path| is_source(path)).count() * 2 > files.len();
         let named = match vouchers(feature).next() {
+            None if named.as_ref().is_some_and(is_code)
+                && feature.members.iter().any(|it| it.document.symbols.are_missing_from(self.tree)) =>
+            {
+                let missing = format!(
+                    "the files that {report} names have next to none of the functions and options that its tasks name. Build those"
+                );
+                return Verdict::NamesNoFiles { report, missing };
+            }
             None => named,
             // The lines that it took have left their files, and may be in any other.
             Some(_) if cleared.is_empty() => Some(self.tree.change.keys().map(String::as_str).collect()),

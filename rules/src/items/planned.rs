@@ -21,8 +21,6 @@ use crate::plan::parse::Promise;
 const MARKERS: [&str; 5] = ["__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll"];
 /// Names that many folders have.
 const COMMON_STEMS: [&str; 9] = ["mod", "lib", "main", "index", "__init__", "README", "page", "route", "conftest"];
-/// A plan that names fewer symbols than this may be built with none of them on a changed line.
-const TELLING_SYMBOLS: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fate<'a> {
@@ -232,13 +230,9 @@ pub fn discount_other_work(tree: &Tree<'_>, files: &mut [Planned<'_>], symbols: 
     if !met.iter().all(is_only_edited) || !met.iter().any(|path| is_source(path)) {
         return;
     }
-    let symbols = symbols.sample();
     let others =
         tree.change.iter().filter(|(path, file)| file.real() > 0 && !met.contains(path.as_str()) && is_source(path));
-    if symbols.len() >= TELLING_SYMBOLS
-        && others.take(met.len()).count() == met.len()
-        && symbols.iter().filter(|name| tree.has_name(**name)).count() * 8 < symbols.len()
-    {
+    if others.take(met.len()).count() == met.len() && symbols.are_missing_from(tree) {
         files.iter_mut().filter(|file| file.fate.is_met()).for_each(|file| file.fate = Fate::Unrelated);
     }
 }

@@ -5,10 +5,13 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::code::{hash, identifiers};
+use super::tree::Tree;
 
 const MOST_KEPT: usize = 5_000;
 /// Enough to judge a plan by.
 const SAMPLE: usize = 64;
+/// A plan that names fewer than this may be built with none of them on a changed line.
+const TELLING: usize = 5;
 
 /// Each name's hash, with the line of its box.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +44,12 @@ impl Symbols {
 
     pub fn on_line(&self, line: u32) -> impl Iterator<Item = u32> {
         self.0[self.0.partition_point(|it| it.0 < line)..].iter().take_while(move |it| it.0 == line).map(|it| it.1)
+    }
+
+    /// Whether they are many, and next to none is on a changed line of code.
+    pub fn are_missing_from(&self, tree: &Tree<'_>) -> bool {
+        let sample = self.sample();
+        sample.len() >= TELLING && sample.iter().filter(|name| tree.has_name(**name)).count() * 8 < sample.len()
     }
 
     /// Each once. Hashes are in no order of the plan's, so the sample is a fair one.

@@ -375,3 +375,11 @@ fn an_older_plan_that_is_ticked_and_put_away_is_not_new() {
     let mut run = Run::from(&[(PLAN, text)]);
     assert_eq!(run.edit(PLAN, "[ ]", "[x]").rename(PLAN, "docs/plans/completed/p.md").claim(), "");
 }
+
+#[test]
+fn a_report_does_not_pass_other_work_off_as_a_plans() {
+    let mut run = Run::default();
+    run.write(PLAN, &plan(&[&format!("Add {SYMBOLS}")])).write("docs/specs/reports/p-convergence.md", "In src/a.py.");
+    assert_eq!(run.build("src/a.py").claim(), PLAN);
+    assert_eq!(run.edit("src/a.py", "+ 0", "+ read_state()").claim(), "");
+}
