@@ -101,7 +101,7 @@ impl TaskRun<'_, '_> {
         let may_be_an_artifact = |path: &&String| path.to_lowercase().ends_with(".md") || path.contains("scripts/");
         let inherited = self.tasks().filter_map(|task| task.inheritance.as_ref());
         let registration = Registration {
-            task: Some(self.brief_of(&text, &later)),
+            task: Some(self.brief_of(&later)),
             declared_deliverables: later.iter().filter(may_be_an_artifact).take(MOST_LISTED).cloned().collect(),
             condition: text,
             work_dir: self.worktree.work_dir(),
@@ -133,11 +133,16 @@ impl TaskRun<'_, '_> {
     }
 
     /// What a check, a follow-up or a finding names is not thereby something to be made.
-    fn brief_of(&self, text: &str, later: &BTreeSet<String>) -> TaskBrief {
+    fn brief_of(&self, later: &BTreeSet<String>) -> TaskBrief {
         let is_work = |task: &Task| task.kind != TaskKind::Verify && task.inheritance.is_none() && task.line > 0;
         let path = self.runner.plan_path().unwrap_or(&self.runner.orders.file).display().to_string();
         let later = later.iter().map(|path| format!("- [ ] Create `{path}`\n")).collect();
-        let text = if self.tasks().any(is_work) { text.to_owned() } else { String::new() };
+        let mut text = String::new();
+        for task in self.tasks().filter(|_| self.tasks().any(is_work)) {
+            // Each stands at its line in the plan, which is the line that its items give.
+            text += &"\n".repeat(task.line.saturating_sub(text.matches('\n').count() + 1));
+            text += &(self.runner.scrub(&task.text) + "\n");
+        }
         TaskBrief { path, text, later: vec![later] }
     }
 

@@ -17,6 +17,13 @@ fn a_stub_or_a_missing_file_goes_to_the_fixer() {
 }
 
 #[test]
+fn an_item_gives_its_line_in_the_plan() {
+    let project = Project::new("# Counting\n\nSome background.\n\n### Task 1: count\n- [ ] Create `src/count.py`\n");
+    project.run(&[("agent", WORK), ("fixer", "true")]).expect(1, &[]);
+    project.expect_quarantine(0, "check-failed", ".md:6: ");
+}
+
+#[test]
 fn what_a_later_task_names_holds_no_earlier_one() {
     let project = Project::new(&format!("{ONE}### Task 2: count\n- [ ] Implement count in `src/count.py`\n"));
     project.run(&[("agent", &format!("if on 1; then {STUB}; else {BODY}; fi")), ("fixer", "true")]).expect(0, &[]);
