@@ -57,6 +57,8 @@ pub fn past_runs(table: &mut Table) {
         });
         table.row("claim after a write", &input, millis(claims.median()));
         sandbox.end("1");
+        // Each later run would note the drafts as uncommitted at its start.
+        sandbox.sh("git clean -fq docs");
         let size = fs::metadata(sandbox.home.join("store.redb")).unwrap().len();
         table.row("store", &input, format_args!("{} MiB", size.div_ceil(1 << 20)));
     }
