@@ -73,7 +73,7 @@ pub struct Registration {
 
     /// In place of the configured checks. They run in `workDir`.
     pub checks: Option<Vec<String>>,
-    /// Further checks, for the ceremony alone.
+    /// Further checks, run only to verify an artifact.
     #[serde(default)]
     pub ceremony_checks: Vec<String>,
     /// Run only those of the project's commands that were approved before: its checks or, where there are
@@ -125,7 +125,7 @@ pub struct Claim {
     pub agent_notes: Option<AgentNotes>,
     /// Sent by a stop hook, so that one stop is counted once.
     pub stop: Option<Arrival>,
-    /// First hold the ceremony for each artifact that is ready for it.
+    /// First verify each artifact that is ready for it.
     #[serde(default)]
     pub verify_ready: bool,
 }
@@ -155,7 +155,7 @@ pub struct Verdict {
     #[serde(default)]
     pub items: Vec<Item>,
     pub scope_accretion: ScopeAccretion,
-    /// For a hold, what the remotes and the ceremony had to say. `reason` includes it.
+    /// For a hold, what the remotes said, and why an artifact failed its check. `reason` includes it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// The run was over before this claim, or this refusal was its last.

@@ -42,7 +42,7 @@ pub struct RunSummary {
     pub checks: Vec<String>,
     /// The detected test command, if it is approved.
     pub tests: Option<String>,
-    /// Run for the ceremony alone.
+    /// Run only to verify an artifact.
     pub ceremony_checks: Vec<String>,
     /// Its command or model.
     pub judge: Option<String>,
@@ -89,7 +89,7 @@ pub struct RunDetail {
     pub items: Vec<Item>,
     pub plans: Vec<TakenPlan>,
     pub diffstat: ChangeSize,
-    /// The last refusal or failed ceremony, with what the check printed, until a claim is met.
+    /// The last refusal or failed verification, with what the check printed, until a claim is met.
     pub last_failure: Option<String>,
     pub timeline: Vec<Event>,
     /// The ids of the runs that were started inside it, less the tasks of plans.
