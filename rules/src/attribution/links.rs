@@ -3,7 +3,7 @@
 use super::artifact::Keeper;
 use super::fact::{Evidence, Look, Mark, Number, Relation};
 use super::likeness::{ALIKE, NEAR};
-use super::sightings::{Sighting, Sightings, Stay};
+use super::sightings::{NEVER, Sighting, Sightings, Stay};
 use crate::classes::{Class, is_litter};
 use crate::git::RootId;
 use crate::names;
@@ -242,9 +242,9 @@ impl Sightings {
         }
     }
 
-    /// Whether the file at this path was seen to go before the new one came. A scan can fall between the two halves of a move.
+    /// Whether the file at this path was seen to go before the new one came.
     fn saw_leave(&self, path: &str, new: &Sighting) -> bool {
         let mut stays = self.named(path).flat_map(|(_, file)| &file.stays).filter(|stay| stay.path == path);
-        stays.any(|stay| stay.witnessed || stay.ended_long_before(new))
+        stays.any(|stay| stay.left != NEVER && (stay.witnessed || stay.left < new.stays[0].came))
     }
 }

@@ -143,7 +143,11 @@ impl Scanner {
             }
             found.insert(path, file);
         }
-        found.retain(|_, file| file.as_ref().is_none_or(|file| !world.is_over(file)));
+        found.retain(|path, file| match file {
+            Some(file) => !world.is_over(file),
+            // One that left after a scan had listed it may have gone to a name that only the next scan lists.
+            None => !(changes.follows_a_gap && changes.present.contains(path) && world.stamp(root, path).is_none()),
+        });
         // What changed after this look's events were taken would be pinned on the wrong file.
         let is_expected = |path: &str, file: &Option<File>| match (ledger.sightings.at(root, path), file) {
             (Some(known), Some(file)) => {
