@@ -158,7 +158,7 @@ impl Scanner {
             evidence.leads.push(Lead { relation, path: path.to_owned(), print })
         };
         // A filter or an edit changes the file on disk, and not what git staged.
-        let theirs = world.others_versions(scene, path, print.blob);
+        let theirs = world.others_versions(scene, path, world.empty_blob(scene));
         let in_head = world.head(root).and_then(|head| world.blob_at(scene, head, path));
         let staged = if theirs.is_empty() || in_head.is_some() { Vec::new() } else { world.staged(root, path) };
         if let Some(blob) = staged.into_iter().find(|blob| theirs.contains(blob)) {
