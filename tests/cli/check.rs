@@ -190,3 +190,24 @@ fn a_path_and_a_line_stay_text_in_every_format() {
     assert_eq!(uri, "a%2Cb%3A%20%3Ci%3E%60%0A%3A%3Awarning%3A%3A%250A.py");
     assert_eq!((&result["ruleId"], &result["level"]), (&json!("todo"), &json!("error")));
 }
+
+#[test]
+fn a_todo_shows_no_token_and_no_line_of_a_secret_file() {
+    let sandbox = branched("");
+    sandbox.write("a.py", format!("# TODO: revoke ghp_{}\n", "a1".repeat(18)));
+    sandbox.write("secrets.yaml", "# TODO: replace hunter2\n");
+    check(&sandbox, &[]).expect(3, &["a.py:1: TODO: revoke (hidden)", "secrets.yaml:1: a TODO in a secret file"]);
+}
+
+#[test]
+fn a_given_folder_or_spec_stands_for_its_tasks() {
+    let sandbox =
+        branched(&format!("mkdir -p specs/x; echo '# Login' >specs/x/spec.md; cat >specs/x/tasks.md <<'E'\n{PLAN}E"));
+    sandbox.write("src/a.py", CODE);
+    sandbox.sh("rm specs/x/tasks.md");
+    for plan in ["specs/x", "specs/x/spec.md"] {
+        assert!(unbuilt(&sandbox, &["--plan", plan]).contains("specs/x/tasks.md"), "{plan}");
+    }
+    sandbox.write("src/b.py", "print(1)\n");
+    assert_eq!(unbuilt(&sandbox, &["--plan", "specs/x", "--plan", "specs/x/tasks.md"]), "");
+}

@@ -16,6 +16,7 @@ use super::file::{Content, FileChange, LooseEnd, Names, RemovedTest};
 use super::item::Kind;
 use super::subclasses::Subclasses;
 use crate::paths;
+use crate::secret::{Scrubber, is_secret_file};
 use crate::verdict::reports;
 
 /// A program whose lines are longer than this on average is minified.
@@ -256,7 +257,7 @@ impl FileChange {
                 kind: kind(found.what),
                 key: key(found),
                 line: found.line as u32 + 1,
-                text: describe(found),
+                text: describe(found, &new.source),
                 holds: (found.what != What::SkipOnRequest || is_an_older_test) && !paths::is_template(new.source.path),
                 name: (!name.is_empty()).then(|| hash(name)),
                 class: (!found.class.is_empty() && found.what == What::Stub).then(|| hash(found.class)),
@@ -328,10 +329,12 @@ fn is_reworded(old: &str, new: &str) -> bool {
     old.intersection(&new).count() * 3 >= old.len().max(new.len()).max(1) * 2
 }
 
-fn describe(found: &Found<'_>) -> String {
+/// This goes into notices, CI logs and the judge's prompt.
+fn describe(found: &Found<'_>, source: &Source<'_>) -> String {
     let name = cut(found.name);
     match found.what {
-        What::Todo => name,
+        What::Todo if is_secret_file(source.path, || source.text) => "a TODO in a secret file".into(),
+        What::Todo => cut(&Scrubber::default().scrub(found.name)),
         What::Stub if name.is_empty() => "a function says that it is not implemented".into(),
         What::Stub => format!("`{name}` says that it is not implemented"),
         What::Focus if name.is_empty() => "some tests are focused, so the others do not run".into(),

@@ -9,6 +9,9 @@ use regex::Regex;
 use crate::classes::{Class, Classes};
 use crate::names;
 
+/// Formats that keep a feature's tasks in `tasks.md`, beside a document of one of these names.
+pub const BESIDE_TASKS: [&str; 6] = ["spec.md", "plan.md", "proposal.md", "design.md", "requirements.md", "bugfix.md"];
+
 /// Reads paths as people write them: from the root, from the working folder, or in full.
 pub struct PathReader<'a> {
     pub work_tree: &'a Path,

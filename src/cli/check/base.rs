@@ -23,6 +23,8 @@ pub struct Range {
     pub name: String,
     /// An empty change would mean that the wrong commits were compared.
     pub must_differ: bool,
+    /// The base that the CI names has the head already. Files that the job left in the work tree are no change.
+    pub is_in_the_ci_base: bool,
 }
 
 /// The search for one change's range.
@@ -31,6 +33,7 @@ pub struct Search<'a> {
     ci: &'a Ci,
     base: Option<&'a str>,
     head: &'a str,
+    default_branch: Option<String>,
 }
 
 fn is_an_id(name: &str) -> bool {
@@ -44,7 +47,8 @@ impl<'a> Search<'a> {
             let error = Error::bad_input(format!("`{revision}` is not one commit"));
             return Err(error.hint("name a branch, a tag or a commit"));
         }
-        Ok(Self { git: Git::as_user(folder).var("GIT_NO_LAZY_FETCH", "1"), ci, base, head: head.unwrap_or("HEAD") })
+        let git = Git::as_user(folder).var("GIT_NO_LAZY_FETCH", "1");
+        Ok(Self { git, ci, base, head: head.unwrap_or("HEAD"), default_branch: ci.default_branch() })
     }
 
     /// With what the clone has.
@@ -53,7 +57,10 @@ impl<'a> Search<'a> {
     }
 
     /// Brings the base up to date, with as little history as will do.
-    pub fn fetching(&self) -> Result<Range> {
+    pub fn fetching(mut self) -> Result<Range> {
+        if self.base.is_none() && self.default_branch.is_none() && self.ci.branch().is_none() {
+            self.default_branch = self.default_of_origin();
+        }
         let attempt = |depth| {
             let fetch = self.git.clone().var("GIT_TERMINAL_PROMPT", "0").args(self.fetch(depth)?);
             let fetched = fetch.args(["--quiet", "--no-tags", "--no-recurse-submodules"]).bytes();
@@ -66,15 +73,27 @@ impl<'a> Search<'a> {
         depths.iter().find_map(|depth| attempt(Some(*depth)).ok()).map_or_else(|| attempt(None), Ok)
     }
 
+    fn default_of_origin(&self) -> Option<String> {
+        let ask = self.git.clone().var("GIT_TERMINAL_PROMPT", "0").args(["ls-remote", "--symref", "origin", "HEAD"]);
+        Some(ask.text().ok()?.strip_prefix("ref: refs/heads/")?.split_once('\t')?.0.to_owned())
+    }
+
     fn resolve(&self, is_fetched: bool) -> Result<Range> {
-        let named = self.base.map_or_else(|| self.ci.bases(&self.git, self.head, is_fetched), |it| vec![it.to_owned()]);
+        let mut named =
+            self.base.map_or_else(|| self.ci.bases(&self.git, self.head, is_fetched), |it| vec![it.to_owned()]);
+        // A CI's clone has no local branch of that name.
+        named.extend(
+            self.base.filter(|it| is_fetched && !it.contains(['~', '^', '@'])).map(|it| format!("origin/{it}")),
+        );
         let is_a_guess = named.is_empty();
-        let defaults = self.ci.default_branch().map(|it| format!("origin/{it}"));
+        let defaults = self.default_branch.as_ref().map(|it| format!("origin/{it}"));
         let candidates =
             if is_a_guess { defaults.into_iter().chain(DEFAULT_BRANCHES.map(String::from)).collect() } else { named };
         let mut unrelated = None;
         for name in candidates.iter().filter(|name| !name.starts_with('-')) {
-            let both = format!("{name}^{{commit}}...{}^{{commit}}", self.head);
+            // Git would prefer a tag called `origin/main`, which the change's author can push.
+            let folder = if name.starts_with("origin/") { "refs/remotes/" } else { "" };
+            let both = format!("{folder}{name}^{{commit}}...{}^{{commit}}", self.head);
             // After the answer to the option, this prints the head, the base and each merge base.
             let Ok(printed) = self.git.args(["rev-parse", "--is-shallow-repository", &both, "--"]).text() else {
                 continue;
@@ -93,7 +112,8 @@ impl<'a> Search<'a> {
                         start,
                         head,
                         name: name.clone(),
-                        must_differ: is_a_guess || is_in_its_base,
+                        must_differ: is_a_guess,
+                        is_in_the_ci_base: is_in_its_base && !is_a_guess,
                     });
                 }
                 _ => unrelated = unrelated.or(Some(name.as_str())),
@@ -146,7 +166,7 @@ impl<'a> Search<'a> {
     fn source(&self) -> String {
         let named = self.base.map(|it| it.trim_start_matches("origin/").to_owned()).or_else(|| self.ci.branch());
         let commit = || self.ci.bases(&self.git, self.head, false).into_iter().find(|it| is_an_id(it));
-        match named.or_else(commit).or_else(|| self.ci.default_branch()).unwrap_or("main".to_owned()) {
+        match named.or_else(commit).or_else(|| self.default_branch.clone()).unwrap_or("main".to_owned()) {
             commit if is_an_id(&commit) => commit,
             relative if relative.contains(['~', '^', '@']) => "HEAD".to_owned(),
             branch => format!("+refs/heads/{branch}:refs/remotes/origin/{branch}"),

@@ -84,11 +84,15 @@ impl Project {
     }
 
     pub fn is_package(&self, head: Head, folder: &str) -> bool {
+        self.names_in(head, folder).iter().any(|name| is_manifest(name))
+    }
+
+    pub fn names_in(&self, head: Head, folder: &str) -> Vec<String> {
         let listing = match head {
             Head::Commit(commit) => Listing::Commits(vec![commit]),
             Head::WorkTree(_) => Listing::WorkTree(&self.top),
         };
-        listing.names_in(&self.repository, folder).iter().any(|name| is_manifest(&names::encode(name)))
+        listing.names_in(&self.repository, folder).iter().map(|name| names::encode(name).to_string()).collect()
     }
 
     /// The folders of classes that are links to other folders of the repository. To git, a link is a file that holds its target.

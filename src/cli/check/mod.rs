@@ -12,8 +12,10 @@ use std::sync::Arc;
 
 use donegate_rules::error::{Context, Error, Result};
 use donegate_rules::items::{Attributes, Document, Role, Source, standalone};
-use donegate_rules::verdict::declared::PathReader;
+use donegate_rules::paths::is_markdown;
+use donegate_rules::verdict::declared::{BESIDE_TASKS, PathReader};
 use donegate_rules::verdict::{Class, Classes};
+use donegate_watchers::names;
 
 use self::base::Search;
 use self::change::{Head, Project};
@@ -91,7 +93,9 @@ impl Args {
         let declared: BTreeSet<_> = self.declare.iter().flat_map(|path| reader.meanings(path)).collect();
         let head = if head.is_some() { Head::Commit(range.head) } else { Head::WorkTree(range.head) };
         let given = self.plan.iter().map(|path| given(&project, range.start, head, path, &reader));
-        let given = given.collect::<Result<Vec<_>>>()?;
+        let mut given = given.collect::<Result<Vec<_>>>()?.concat();
+        given.sort_by(|a, b| a.path.cmp(&b.path));
+        given.dedup_by(|a, b| a.path == b.path);
 
         let check = |start, head, deferred: &[_]| -> Result<_> {
             let change = project.change(start, head, range.base)?;
@@ -111,7 +115,7 @@ impl Args {
         };
         let earlier = deferred.range.map(|it| check(it.start, Head::Commit(it.head), &[])).transpose()?;
         let (result, files) = check(range.start, head, earlier.as_ref().map_or(&[], |it| &it.0.items))?;
-        if files == 0 && range.must_differ {
+        if range.is_in_the_ci_base || (files == 0 && range.must_differ) {
             let error =
                 Error::bad_input(format!("nothing differs from {}, so there is no change to check", range.name));
             return Err(
@@ -126,14 +130,15 @@ impl Args {
     }
 }
 
-/// A plan is taken as it read at the start of the change, unless the change itself brings it.
+/// A plan is taken as it read at the start of the change, unless the change itself brings it. A folder stands
+/// for the Markdown files in it, and a feature's document for its tasks too.
 fn given(
     project: &Project,
     start: donegate_watchers::Id,
     head: Head,
     written: &str,
     reader: &PathReader<'_>,
-) -> Result<Source> {
+) -> Result<Vec<Source>> {
     let at_start = |path: &str| project.read(Head::Commit(start), path).map(|bytes| bytes.to_vec());
     let read = |path: String| {
         let document = match at_start(&path) {
@@ -149,7 +154,19 @@ fn given(
             vouched_by: Vec::new(),
         })
     };
-    reader.meanings(written).into_iter().find_map(read).ok_or_else(|| {
+    let read_all = |path: String| -> Vec<_> {
+        let Some(plan) = read(path.clone()) else {
+            let inside = [Head::Commit(start), head].into_iter().flat_map(|at| project.names_in(at, &path));
+            return inside
+                .filter(|name| is_markdown(name))
+                .filter_map(|name| read(names::join(&path, &name)))
+                .collect();
+        };
+        let (folder, name) = names::split(&path);
+        let tasks = BESIDE_TASKS.contains(&name).then(|| read(names::join(folder, "tasks.md")));
+        [plan].into_iter().chain(tasks.flatten()).collect()
+    };
+    reader.meanings(written).into_iter().map(read_all).find(|plans| !plans.is_empty()).ok_or_else(|| {
         Error::bad_input(format!("there is no plan at {written}, in the base or in the change"))
             .hint("give `--plan` the path of a file of this repository, of at most 1 MiB")
     })

@@ -53,3 +53,27 @@ fn a_job_that_has_only_the_base_checked_out_never_passes_on_it() {
     let remedy = refused.expect(2, &["is not in this clone"]).stderr.split('`').nth(1).unwrap();
     sandbox.try_sh(&format!("{job}; {remedy}; donegate check")).expect(3, &["a.py:1", "1 file left"]);
 }
+
+#[test]
+fn a_file_that_the_job_left_is_no_change() {
+    let job = format!("{}; echo x >download; GITHUB_BASE_REF=main donegate check", shallow_clone("main"));
+    unfinished("").try_sh(&job).expect(2, &["no change to check"]);
+}
+
+#[test]
+fn a_tag_does_not_stand_in_for_the_base() {
+    let sandbox = unfinished("");
+    sandbox.sh("git tag origin/main; build src/more.rs 1; commit; git clone -q . ../ci");
+    sandbox.try_sh("cd ../ci; GITHUB_BASE_REF=main donegate check").expect(3, &["a.py:1"]);
+}
+
+#[test]
+fn a_fetch_finds_a_base_that_is_no_local_branch_whatever_it_is_called() {
+    let sandbox = unfinished("");
+    sandbox.sh("git branch -m main stable; git switch -q stable");
+    for flags in ["", "--base stable"] {
+        sandbox
+            .try_sh(&format!("{}; donegate check --fetch {flags}", shallow_clone("work")))
+            .expect(3, &["a.py:1", "against origin/stable"]);
+    }
+}

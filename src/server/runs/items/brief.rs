@@ -8,7 +8,7 @@ use donegate_rules::error::{Error, Result};
 use donegate_rules::items::{Attributes, Document, Kind, LARGEST_FILE, Role, Source};
 use donegate_rules::secret::{Scrubber, is_secret_file};
 use donegate_rules::verdict::Class;
-use donegate_rules::verdict::declared::{PathReader, possible_paths};
+use donegate_rules::verdict::declared::{BESIDE_TASKS, PathReader, possible_paths};
 use donegate_watchers::{Id, names};
 use serde::{Deserialize, Serialize};
 
@@ -20,8 +20,6 @@ const MOST_PLANS: usize = 50;
 const MOST_MENTIONED: usize = 10;
 /// More of a plan than a judge is shown.
 const KEPT_TEXT: usize = 64 << 10;
-/// Formats that keep a feature's tasks in `tasks.md`, beside a document of one of these names.
-const BESIDE_TASKS: [&str; 6] = ["spec.md", "plan.md", "proposal.md", "design.md", "requirements.md", "bugfix.md"];
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
