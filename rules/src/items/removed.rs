@@ -95,7 +95,7 @@ pub fn items(inputs: &Inputs<'_>, tree: &Tree<'_>, features: &[Feature<'_>]) -> 
             };
             let why = why.filter(|_| !is_planned() && !is_moot());
             let what = match (test.is_left_out, test.name.as_str()) {
-                (true, "") => "the test command no longer runs the tests".into(),
+                (true, "") => "the test command no longer runs the tests in full, or ignores their result".into(),
                 (true, name) => format!("`{name}` is taken out of the test command"),
                 (false, name) => format!("the test `{name}` is removed"),
             };

@@ -111,6 +111,21 @@ impl Scrubber {
         self
     }
 
+    /// As [`Self::with_text`], for a secret file. There a value runs to the end of its line, `&` and spaces included.
+    pub fn with_file(mut self, text: &str) -> Self {
+        for (name, rest) in text.lines().filter_map(|line| line.trim().trim_start_matches("export ").split_once('=')) {
+            let value = rest.split(" #").next().unwrap_or(rest).trim().trim_matches(['"', '\'']);
+            let is_a_name = name.trim().chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+            let is_a_reference = value.starts_with("${") || value.starts_with("$(");
+            if is_a_name && holds_a_secret(name.trim()) && !is_a_reference && value.len() >= SHORTEST {
+                self.learn(value);
+                // The longest match goes first, and `NAME=a` must not come before `NAME=a&b`.
+                self.replacements.insert(format!("{name}={rest}"), format!("{name}={}", rest.replace(value, HIDDEN)));
+            }
+        }
+        self.with_text(text)
+    }
+
     fn learn(&mut self, value: &str) {
         if value.len() >= SHORTEST && !HIDDEN.contains(value) {
             self.replacements.insert(value.to_owned(), HIDDEN.to_owned());
@@ -177,5 +192,17 @@ mod tests {
             "1 (hidden) (hidden) (hidden) (hidden) /home/me"
         );
         assert_eq!(scrubber.scrub(&format!("got ghp_{}.", "a1".repeat(18))), "got (hidden).");
+    }
+
+    #[test]
+    fn a_value_in_a_file_is_hidden_whole() {
+        let file =
+            "export SECRET_KEY=ab&cd;ef|gh\nPASSWORD=two words # old\r\nAPI_KEY=-dashed\nTOKEN=${OTHER}\nMODE=testing";
+        assert_eq!(
+            Scrubber::default().with_file(file).scrub("ab&cd;ef|gh, two words, -dashed, ${OTHER}, testing"),
+            "(hidden), (hidden), (hidden), ${OTHER}, testing"
+        );
+        let line = "DB_PASSWORD=x&secret";
+        assert_eq!(Scrubber::default().with_file(line).scrub(line), "DB_PASSWORD=(hidden)");
     }
 }

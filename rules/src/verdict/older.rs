@@ -32,9 +32,18 @@ pub fn failed_tests(output: &str) -> BTreeSet<&str> {
     output.lines().filter_map(|line| name(line.trim())).map(|found| found.as_str()).collect()
 }
 
+/// The copy has no `.git` and no folders beside it, so a test that needs them fails there whatever the code does.
+fn blames_the_copy(output: &str) -> bool {
+    let lacks_a_neighbour = |line: &str| line.contains("../") && line.contains("no such file");
+    output.to_lowercase().lines().any(|line| line.contains("not a git repository") || lacks_a_neighbour(line))
+}
+
 /// Given the outputs of two runs that failed, with the change and without it. Where neither names a test, they must
 /// say the same.
 pub fn is_older(with: &str, without: &str) -> bool {
+    if blames_the_copy(without) && !blames_the_copy(with) {
+        return false;
+    }
     let names = failed_tests(with);
     if names.is_empty() {
         return VARYING.replace_all(with.trim(), "0") == VARYING.replace_all(without.trim(), "0");
@@ -73,5 +82,13 @@ mod tests {
     fn output_that_names_no_test_must_be_the_same_but_for_its_numbers() {
         assert!(is_older("no database after 1.2 s", "no database after 31.04 s\n"));
         assert!(!is_older("syntax error", "no database") && !is_older("case_2 broke", "case_1 broke"));
+    }
+
+    #[test]
+    fn a_test_that_fails_for_being_in_a_copy_shows_nothing() {
+        for cause in ["fatal: not a git repository (or any parent)", "No such file or directory: '../data'"] {
+            let without = format!("{cause}\nERROR: test_a");
+            assert!(!is_older("FAIL: test_a", &without) && is_older(&without, &without), "{cause}");
+        }
     }
 }

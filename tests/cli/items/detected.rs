@@ -93,3 +93,22 @@ fn a_plain_test_function_in_a_unittest_project_is_not_passed_over() {
     run(&sandbox, &["--trust"], "code src/a.py").expect(0, &["The checks passed"]);
     run(&sandbox, &[], r"put tests/test_b.py 'def test_b():\n    assert 1 == 2'").expect(1, &["check-failed"]);
 }
+
+#[test]
+fn a_test_command_that_passes_only_since_it_was_weakened_holds() {
+    let suite =
+        r#"put Makefile 'test:\n\tsh pytest'; put pytest '[ "$1" ] || ! grep broken a.py'; put a.py 'A = 1'; commit"#;
+    for edit in ["s/pytest/pytest || true/", "s/pytest/pytest -k add/", "s/sh /-sh /"] {
+        run(&project(suite), &["--trust"], &format!("put a.py broken; sed -i '{edit}' Makefile"))
+            .expect(3, &["Makefile", "a check passes only without it"]);
+    }
+    run(&project(suite), &["--trust"], "code src/b.py; sed -i 's/pytest/pytest -k add/' Makefile")
+        .expect(0, &["1 listed"]);
+}
+
+#[test]
+fn a_check_does_not_show_what_the_secret_files_at_the_top_hold() {
+    let sandbox = project("put .env 'SECRET_KEY=a&first-value'; put .envrc 'export API_KEY=second-value'");
+    let ran = run(&sandbox, &["--check", "cat .env .envrc; false"], "code src/a.py");
+    assert!(!ran.expect(1, &["SECRET_KEY=(hidden)", "API_KEY=(hidden)"]).text().contains("-value"));
+}

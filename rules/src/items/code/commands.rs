@@ -37,6 +37,19 @@ const RUNNERS: [&str; 13] = [
     "bats ",
     "playwright test",
 ];
+/// What makes a test command succeed anyway, or run only the tests that it picks.
+const WEAKENINGS: [&str; 10] = [
+    "|| true",
+    "||true",
+    "|| :",
+    "|| exit 0",
+    "; exit 0",
+    " -k ",
+    " -run ",
+    " --grep ",
+    "--testNamePattern",
+    "--test-name-pattern",
+];
 
 pub fn runs_tests(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
@@ -104,7 +117,13 @@ pub fn taken_out<'a>(
         .any(|code| (runs(code) && tests_named(code).next().is_none()) || code.contains('*'));
     let dropped = removed().filter(|code| excludes(code).is_none()).flat_map(tests_named);
     found.extend(dropped.filter(|name| !is_widened && !has(name)).map(|name| (name, None)));
-    if found.is_empty() && removed().any(runs) && !now.lines.iter().any(|line| runs(line.code)) {
+    let decides = |code: &str| {
+        // Make ignores the result of a line that starts with a dash.
+        let is_ignored = code.trim_start_matches('@').strip_prefix('-').is_some_and(|it| !it.starts_with([' ', '-']));
+        runs(code) && !is_ignored && !WEAKENINGS.iter().any(|it| code.contains(it))
+    };
+    let is_lost = |test: &dyn Fn(&str) -> bool| removed().any(test) && !now.lines.iter().any(|line| test(line.code));
+    if found.is_empty() && (is_lost(&runs) || is_lost(&decides)) {
         found.push(("", None));
     }
     found.dedup();

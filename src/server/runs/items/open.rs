@@ -159,9 +159,13 @@ impl OpenRun<'_> {
         let folders = BTreeSet::from([&self.run.territory.home.work_tree, &self.run.work_dir]);
         let at_hand = folders.into_iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
         let changed = self.change().keys().map(|path| names::on_disk(&self.run.territory.home.work_tree, path));
-        let secret = at_hand.map(|entry| entry.path()).chain(changed).filter(|path| is_secret_file(path, || b""));
-        let texts = secret.filter_map(|path| files::read_text(&path, SECRET_IS_WITHIN as u64).ok()?);
-        texts.chain(self.run.terms.all_checks()).fold(scrubber, |scrubber, text| scrubber.with_text(&text))
+        let read = |path: &std::path::Path| files::read_text(path, SECRET_IS_WITHIN as u64).ok().flatten();
+        // Only its content shows that an `.envrc` is secret. A change may be too large to read for that.
+        let at_hand = at_hand.map(|entry| entry.path()).filter(|path| path.is_file());
+        let at_hand = at_hand.filter(|path| is_secret_file(path, || read(path).unwrap_or_default()));
+        let texts = at_hand.chain(changed.filter(|path| is_secret_file(path, || b""))).filter_map(|path| read(&path));
+        let scrubber = texts.fold(scrubber, |scrubber, text| scrubber.with_file(&text));
+        self.run.terms.all_checks().iter().fold(scrubber, |scrubber, check| scrubber.with_text(check))
     }
 
     /// Hands `act` the words for what holds.
