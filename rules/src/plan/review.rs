@@ -74,21 +74,41 @@ pub fn prompt(plan: &str, range: &str, diff: &str, left_out: &[&str]) -> String 
 pub fn findings_in(answer: &str) -> Option<Vec<Finding>> {
     static ITEM: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?mR)^(?:[-*] (?:\[ \] )?|[0-9]+[.)] |(?i-u:finding): *)(.+)$").unwrap());
-    static NONE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?im-u)^[*# ]*(no (findings|issues|problems)\b|lgtm\b|looks good\b|none\.?$)").unwrap()
-    });
-    static RESERVATION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i-u)\b(but|except|however|apart from|other than|although)\b").unwrap());
     let json_at = |(at, _)| serde_json::Deserializer::from_str(&answer[at..]).into_iter::<Value>().next()?.ok();
     let json = answer.rmatch_indices('{').filter_map(json_at).find_map(|json| json["findings"].as_array().cloned());
     let mut findings: Vec<_> = match json {
         Some(list) => list.iter().map(from_json).collect(),
-        None if answer.lines().any(|line| NONE.is_match(line) && !RESERVATION.is_match(line)) => Vec::new(),
+        None if says_all_is_well(answer, ITEM.is_match(answer)) => Vec::new(),
         None => Some(Vec::from_iter(ITEM.captures_iter(answer).map(|item| finding(&item[1]))))
             .filter(|it| !it.is_empty())?,
     };
     findings.truncate(MOST_FINDINGS);
     Some(findings)
+}
+
+/// Beside a list, "no issues" may be said of only the rest, or of only what one heading is about.
+fn says_all_is_well(answer: &str, has_a_list: bool) -> bool {
+    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+        [
+            r"(?i-u)^[*# ]*(no (findings|issues|problems)\b|lgtm\b|looks good\b|none\.?$)",
+            r"(?i-u)\b(but|except|however|apart from|other than|although)\b",
+            r"(?i-u)\b(other|otherwise|else|elsewhere|rest|remaining|beyond|besides)\b",
+            r"(?i-u)^[*# ]*(review |final )?(findings|issues|problems|verdict|conclusion|result|summary)[*: ]*$",
+        ]
+        .map(|pattern| Regex::new(pattern).unwrap())
+    });
+    let [none, reservation, of_the_rest, of_the_whole] = &*PATTERNS;
+    let (mut headings, mut is_in_a_part) = (0, false);
+    let has_parts = answer.lines().filter(|line| line.starts_with('#')).count() > 1;
+    answer.lines().any(|line| {
+        if line.starts_with('#') {
+            headings += 1;
+            let is_the_title = headings == 1 && (!has_parts || line.starts_with("# "));
+            is_in_a_part = !is_the_title && !of_the_whole.is_match(line) && !none.is_match(line);
+        }
+        let is_partial = has_a_list && (is_in_a_part || of_the_rest.is_match(line));
+        none.is_match(line) && !reservation.is_match(line) && !is_partial
+    })
 }
 
 fn from_json(json: &Value) -> Finding {
@@ -119,6 +139,13 @@ mod tests {
             ("- read a.rs\n**No findings.**", Some("")),
             ("Two things:\r\n1. a\r\n- [ ] b\r\n", Some("a b")),
             ("Looks good, but:\n- a", Some("a")),
+            ("1. a\n2. b\n\nNo issues in the other files.", Some("a b")),
+            ("- a\nLooks good otherwise.", Some("a")),
+            ("## Bugs\n- a\n## Security\nNone.", Some("a")),
+            ("## Security\nNo issues found.\n## Bugs\n- a", Some("a")),
+            ("## Read\n- a.rs\n## Findings\nNone.", Some("")),
+            ("## My review\n- read a.rs\nNo findings.", Some("")),
+            ("## Bugs\nNone.\n## Security\nNone.", Some("")),
             ("Done.", None),
             ("", None),
         ] {
