@@ -96,7 +96,7 @@ impl TaskRun<'_, '_> {
         let ceremony_checks = (1..).zip(self.gates()).map(hide).collect();
         let kept = kept.iter().map(|work| work.commit.clone()).chain(self.runner.branch.archived()?);
         let kept = kept.filter_map(|commit| Id::parse(commit.as_bytes())).collect();
-        let text = self.runner.scrub(&self.tasks().map(|task| &*task.text).collect::<Vec<_>>().join("\n\n"));
+        let text = self.tasks().map(|task| self.text_to_store(task)).collect::<Vec<_>>().join("\n\n");
         let later = self.later_work();
         let may_be_an_artifact = |path: &&String| path.to_lowercase().ends_with(".md") || path.contains("scripts/");
         let inherited = self.tasks().filter_map(|task| task.inheritance.as_ref());
@@ -114,6 +114,13 @@ impl TaskRun<'_, '_> {
         self.run = Some(self.runner.link.begin_run(&self.task.id, registration)?);
         self.environment = environment;
         Ok(())
+    }
+
+    /// A task's text less its secrets. Its files keep their names, since it is held to them.
+    fn text_to_store(&self, task: &Task) -> String {
+        let promises = donegate_rules::plan::parse::Outline::read(&task.text).promises;
+        let paths: Vec<_> = promises.iter().map(|promise| promise.path.as_str()).collect();
+        self.runner.scrubber.lock().scrub_around(&task.text, &paths)
     }
 
     /// The files that the open tasks after this one name as their work.
@@ -141,7 +148,7 @@ impl TaskRun<'_, '_> {
         for task in self.tasks().filter(|_| self.tasks().any(is_work)) {
             // Each stands at its line in the plan, which is the line that its items give.
             text += &"\n".repeat(task.line.saturating_sub(text.matches('\n').count() + 1));
-            text += &(self.runner.scrub(&task.text) + "\n");
+            text += &(self.text_to_store(task) + "\n");
         }
         TaskBrief { path, text, later: vec![later] }
     }

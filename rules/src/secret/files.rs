@@ -33,6 +33,8 @@ static SOMETIMES: LazyLock<Regex> = LazyLock::new(|| {
 });
 static TEMPLATE: LazyLock<Regex> =
     LazyLock::new(|| file_names(r"([^/]*[._-])?(example|sample|template|dist|defaults|schema)(\.[^/]*)?"));
+/// A Helm chart's, which is filled in from elsewhere.
+static CHART: LazyLock<Regex> = LazyLock::new(|| file_names(r"templates/secrets\.ya?ml"));
 static SOURCE: LazyLock<Regex> =
     LazyLock::new(|| file_names(r"[^/]*\.(rs|go|py|rb|[cm]?[jt]sx?|java|kt|c|cc|cpp|h|cs|php|swift|md)"));
 /// A key file, or a cloud service account.
@@ -50,12 +52,15 @@ pub fn is_secret_file<C: AsRef<[u8]>>(path: impl AsRef<Path>, content: impl FnOn
         return false;
     }
     let is_template = TEMPLATE.is_match(path);
-    if ALWAYS.is_match(path) && !is_template {
+    let is_of_a_chart = CHART.is_match(path);
+    if ALWAYS.is_match(path) && !is_template && !is_of_a_chart {
         return true;
     }
     let content = content();
     let start = &content.as_ref()[..content.as_ref().len().min(SECRET_IS_WITHIN)];
     PRIVATE_KEY.is_match(start)
+        || (is_of_a_chart
+            && (!start.windows(2).any(|it| it == b"{{") || has_credential(&String::from_utf8_lossy(start))))
         || (SOMETIMES.is_match(path) && !is_template && has_credential(&String::from_utf8_lossy(start)))
 }
 
@@ -82,10 +87,13 @@ mod tests {
             ("auth.json", r#"{"password": "abc"}"#),
             ("deploy/server.pem", key),
             ("key.example", key),
+            ("chart/templates/secrets.yaml", "db: aHVudGVyMg==\n"),
+            ("chart/templates/secrets.yaml", "name: {{ .Release.Name }}\npassword: abc\n"),
         ];
         let plain = [
             (".env.example", "TOKEN=abc"),
             (".env.d.ts", ""),
+            ("chart/templates/secrets.yaml", "kind: Secret\npassword: {{ .Values.password | b64enc }}\n"),
             (".npmrc", "save-exact=true\nalways-auth=true\n//registry.example/:_authToken=${NPM_TOKEN}\n"),
             (".envrc", "use flake\n"),
             ("src/credentials.rs", ""),

@@ -14,6 +14,14 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let endings = "token|secret|password|passwd|passphrase|key|credentials?|webhook";
     Regex::new(&format!("(?i-u)({endings})($|[_.-])|(^|[_.-])(pass|pat|auth|dsn|cookie)$|[_-]pwd$")).unwrap()
 });
+/// Rarer names, whose values are hidden too.
+static OTHER_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("(?i-u)(api_?(keys|tokens)|passwords|(token|secret|password|_key)[0-9]+|_pw|(db|ssh|smtp)pass)$")
+        .unwrap()
+});
+/// The password in a connection string: `Server=db;Password=x`, `jdbc:postgresql://db/app?password=x`.
+static IN_A_CONNECTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)[;?& ](password|pwd|accountkey)=(?<value>[^;&\s]+)").unwrap());
 /// The name of a variable that says where a secret is, or which one, and does not hold it.
 static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i-u)[_-](file|path|dir|name|stdin)$").unwrap());
 
@@ -30,12 +38,13 @@ static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("({flags}){VALUE}")).unwrap()
 });
 /// What is a secret by its shape, in any text.
-static SHAPES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+static SHAPES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
         r#"://[^ \t\r\n/:@"']*:(?<value>[^ \t\r\n/"'$<{][^ \t\r\n/"']*)@"#,
         r"(?i-u)authorization: *(bearer|basic|token) +(?<value>[a-z0-9._~+/=-]{6,})",
         r"(?-u)\b(?<value>(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(ant|proj)-|sk_live_|npm_|pypi-Ag)[\w-]*[A-Za-z0-9]{20}[\w-]*|AKIA[A-Z0-9]{16})",
         r"PRIVATE KEY-----\r?\n(?<value>[A-Za-z0-9+/=\r\n]{40,})",
+        r"https?://(?<value>[A-Za-z0-9_-]{20,})@",
     ]
     .map(|pattern| Regex::new(pattern).unwrap())
 });
@@ -47,7 +56,7 @@ pub fn names_a_secret(name: &str) -> bool {
 }
 
 fn holds_a_secret(name: &str) -> bool {
-    names_a_secret(name) && !POINTER_NAME.is_match(name)
+    (names_a_secret(name) || OTHER_NAME.is_match(name)) && !POINTER_NAME.is_match(name)
 }
 
 fn value<'t>(found: &Captures<'t>) -> &'t str {
@@ -88,13 +97,15 @@ pub struct Scrubber {
 }
 
 impl Scrubber {
-    /// Learns the values of secret variables, and the passwords of URLs in any variable.
+    /// Learns the values of secret variables, and the passwords of URLs and connection strings in any variable.
     pub fn with_environment(mut self, variables: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
         for (name, text) in variables {
             if holds_a_secret(name.as_ref()) {
                 text.as_ref().lines().for_each(|line| self.learn(line.trim()));
             }
-            SHAPES[0].captures_iter(text.as_ref()).for_each(|found| self.learn(value(&found)));
+            for shape in [&SHAPES[0], &*IN_A_CONNECTION] {
+                shape.captures_iter(text.as_ref()).for_each(|found| self.learn(value(&found)));
+            }
         }
         self
     }
@@ -147,6 +158,17 @@ impl Scrubber {
         })
     }
 
+    /// The same, but for the `names` in it. Where a password is `postgres`, `src/postgres.py` is still that file.
+    pub fn scrub_around(&self, text: &str, names: &[&str]) -> String {
+        let is_at_risk = |name: &&&str| {
+            !self.replacements.contains_key(**name) && self.replacements.keys().any(|secret| name.contains(secret))
+        };
+        match names.iter().filter(is_at_risk).filter(|name| text.contains(**name)).max_by_key(|name| name.len()) {
+            Some(name) => Vec::from_iter(text.split(name).map(|part| self.scrub_around(part, names))).join(name),
+            None => self.scrub(text),
+        }
+    }
+
     /// A command line as it may be stored or sent.
     pub fn command(line: &str) -> String {
         Self::default().with_text(line).scrub(line)
@@ -174,6 +196,23 @@ mod tests {
         for line in ["TOKEN=$(cat t) make", "cargo test -p app key::tests", "x --key-file a.pem", "npm run test:auth"] {
             assert_eq!(Scrubber::command(line), line);
         }
+    }
+
+    #[test]
+    fn rarer_names_and_connection_strings_are_known() {
+        for (name, text) in [
+            ("API_KEYS", "hunter2"),
+            ("DB_PW", "hunter2"),
+            ("TOKEN2", "hunter2"),
+            ("SSHPASS", "hunter2"),
+            ("DB", "Server=db;Password=hunter2;"),
+            ("DB", "jdbc:postgresql://db/app?user=me&password=hunter2"),
+            ("REMOTE", "https://hunter2hunter2hunter2@git.example/app"),
+        ] {
+            let shown = Scrubber::default().with_environment([(name, text)]).scrub(text);
+            assert!(!shown.contains("hunter2"), "{name}={shown}");
+        }
+        assert_eq!(Scrubber::default().with_environment([("MAX_TOKENS", "128000")]).scrub("128000"), "128000");
     }
 
     #[test]

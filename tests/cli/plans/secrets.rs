@@ -51,3 +51,10 @@ fn only_its_runner_writes_a_plans_journal() {
     project.sh("touch ../go");
     assert_eq!(runner.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_password_that_is_a_common_word_changes_no_name_of_a_file() {
+    let project = Project::new("### Task 1: connect\n- [ ] Create `src/postgres.py`\n");
+    let mut runner = project.runner(&[("agent", "mkdir -p src; echo 'PORT = 5432' >src/postgres.py")]);
+    Ran::from(runner.env("POSTGRES_PASSWORD", "postgres").output().unwrap()).expect(0, &[]);
+}
