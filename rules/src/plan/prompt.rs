@@ -37,6 +37,9 @@ impl Briefing<'_> {
         if task.kind == TaskKind::Verify {
             text += "This task asks for checking. If all is well, change nothing. If not, fix what is wrong.\n\n";
         }
+        if ["director", "folder", "structure"].iter().any(|word| task.text.to_lowercase().contains(word)) {
+            text += "Git keeps no empty folder, so put a `.gitkeep` in each one that the task asks for.\n\n";
+        }
         if !carried.is_empty() {
             let titles: Vec<_> = carried.iter().map(|Task { id, title, .. }| format!("{id}: {title}")).collect();
             text += "The work of these tasks is in the folder, uncommitted. It has tests that do not pass yet: keep them.\n";

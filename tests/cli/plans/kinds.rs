@@ -129,3 +129,27 @@ fn a_parent_of_sub_tasks_is_not_run_and_is_ticked_with_them() {
         .cli(&["plan", "check", "work.md"])
         .expect(0, &["data layer (done when its sub-tasks are)", "3 tasks to run"]);
 }
+
+#[test]
+fn a_plan_is_ticked_in_the_encoding_that_it_was_saved_in() {
+    let encodings: [fn(&str) -> Vec<u8>; 3] = [
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        |text| text.chars().map(|latin| latin as u8).collect(),
+    ];
+    let plan = "### Task 1: café\r\n- [ ] à la carte\r\n";
+    for encode in encodings {
+        let project = Project::with_tracked(ONE);
+        fs::write(project.root.join("work.md"), encode(plan)).unwrap();
+        project.sh("commit");
+        project.run(&[("agent", WORK)]).expect(0, &[]);
+        project.sh("git show donegate/work:work.md >../ticked");
+        assert_eq!(fs::read(project.root.join("ticked")).unwrap(), encode(&plan.replace("[ ]", "[x]")));
+    }
+}
+
+#[test]
+fn a_task_that_makes_folders_is_told_how_they_are_kept() {
+    let project = Project::new("- [ ] T001 Create the project structure\n");
+    project.run(&[("agent", "mkdir models; if grep -q gitkeep; then touch models/.gitkeep; fi")]).expect(0, &[]);
+}

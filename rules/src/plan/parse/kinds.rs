@@ -34,6 +34,10 @@ const CHECKING: &str = "verification validation checks check review sweep";
 /// What follows "manual" where it names a step, and not a feature or a book.
 const BY_HAND: &str = "test tests testing verification verify validation check checks qa review sign-off step steps smoke e2e \
     approval acceptance";
+/// What follows "manual review" or "manual approval" where that is a feature to build.
+const FEATURES: &str = "queue workflow page screen endpoint api form button feature";
+/// Verbs of a step that tells what the program is to do.
+const BEHAVES: &str = "reject return store persist render emit handle raise throw support allow";
 const PEOPLE: [&str; 13] = [
     "(manual)",
     "[manual]",
@@ -95,9 +99,11 @@ pub fn is_manual(text: &str) -> bool {
         }
         _ => false,
     };
-    has_any(text, &PEOPLE) && !said.first().is_some_and(intent::is_work)
+    let is_a_feature = matches!(said, [_, step, thing, ..]
+        if step.is("review approval") && step.gap == " " && thing.is(FEATURES));
+    has_any(text, &PEOPLE) && !said.first().is_some_and(intent::is_work) && !is_a_feature
         || text.ends_with("(manual)")
-        || (is_said && !has_command)
+        || (is_said && !has_command && !is_a_feature)
         || text.trim_end_matches('.').ends_with("by hand")
 }
 
@@ -128,10 +134,18 @@ fn only_checks(title: &str, steps: &[&str]) -> bool {
     let is_on_the_branch = said.first().is_some_and(|it| it.is("create checkout"))
         && said.len() <= 7
         && ["feature branch", "new branch", "git branch"].iter().any(|it| title.to_lowercase().ends_with(it));
+    // "Verify the signature" is a feature if its steps are "Reject ..." and "Return ...".
+    let tells_behaviour = !has_any(title, &CHECKED) && steps.iter().any(|step| {
+        let words = words::split(step);
+        matches!(intent::statement(&words), [verb, next, ..] if verb.is(BEHAVES) && !next.is("code value values to"))
+    });
     is_all_conditional
         || is_on_the_branch
         || (steps.is_empty() && intent::is_conditional(title))
-        || (is_titled_so && (all_read || !is_work(title)) && !steps.iter().any(|step| is_work(step)))
+        || (is_titled_so
+            && !tells_behaviour
+            && (all_read || !is_work(title))
+            && !steps.iter().any(|step| is_work(step)))
 }
 
 fn asks_for_red(section: &Section<'_>, lines: &[Line<'_>], steps: &[&str]) -> bool {

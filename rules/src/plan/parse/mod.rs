@@ -72,7 +72,8 @@ pub fn parse(text: &str) -> Result<Plan> {
     }
     let outside: Vec<_> =
         lines.iter().zip(&owners).filter(|(_, owner)| owner.is_none()).map(|(line, _)| line).collect();
-    let notes = stray_boxes(&outside, &gates).into_iter().chain(gates::unheaded(&lines)).chain(renamed).collect();
+    let notes = [stray_boxes(&outside, &gates), gates::unheaded(&lines), gates::passed_over(&lines)];
+    let notes = notes.into_iter().flatten().chain(renamed).collect();
     Ok(Plan {
         order: order::sort(&tasks)?,
         tasks,
@@ -133,7 +134,10 @@ fn task(section: &Section<'_>, lines: &[Line<'_>], outline: &Outline, repeats: &
         title: shorten(&title_of(section)),
         line: own[0].number,
         text: lines::join(section.heading.iter().chain(own)),
-        ticked: outline::is_done(own) || parents::has_only_itself_open(section, lines),
+        ticked: outline::is_done(own)
+            || is_struck_out(own[0].text)
+            || is_struck_out(section.title)
+            || parents::has_only_itself_open(section, lines),
         kind: kinds::of(section, lines, &promises),
         manual_steps: kinds::manual_steps(own).map(|line| shorten(&line.text.replace("**", ""))).collect(),
         proposed_gates: kinds::proposed_gates(own),
@@ -141,6 +145,10 @@ fn task(section: &Section<'_>, lines: &[Line<'_>], outline: &Outline, repeats: &
         inheritance: own.iter().find_map(inheritance),
         ..Task::default()
     }
+}
+
+fn is_struck_out(text: &str) -> bool {
+    text.trim().strip_prefix("~~").and_then(|it| it.strip_suffix("~~")).is_some_and(|it| !it.contains("~~"))
 }
 
 /// Each sub-task is shown its parent. The last one answers for whatever only the parent asks.

@@ -94,6 +94,7 @@ fn finds_tasks_and_their_order() {
         ("## Übersicht\n## Aufgabe 1: a\n## Aufgabe 2: b\n### Option 1: x", "1< 2<1"),
         ("### タスク1：a\n### タスク2：b", "1< 2<1"),
         ("## 第1步：a\n## 第2步：b", "1< 2<1"),
+        ("## ~~Task 1: a~~\n- [ ] x\n## Task 2: ~~b~~\n## Task 3: ~~c~~ d, not ~~e~~", "1!< 2!<1 3<2"),
         ("- [ ] U001 a\n- [x] U002 b", "U001< U002!<U001"),
         ("T001. a [X]\n- File: x\nT002. b\n\n## Order\nT001 first", "T001!< T002<T001"),
         ("# Plan\n## Steps\n1. a\n2. b\n## Risks\n1. c", "1< 2<1"),
@@ -118,6 +119,15 @@ fn finds_gates() {
         ("```\nfor x in a b; do\n  $x\ndone\n```", vec!["set -e\nfor x in a b; do\n  $x\ndone"]),
         ("### Backend\n`a`\n## Notes\n- `no`", vec!["a"]),
         ("None.", vec![]),
+        ("- `web/`:\n  - `a`\n- `api/`\n  - `b`\n- `c`", vec!["cd web/ && a", "cd api/ && b", "c"]),
+        ("- `. ./check.sh`", vec![". ./check.sh"]),
+        ("- `a`; `b` + `c`\n- Backend: `d`; frontend: `e f`, expected: `no x`", vec!["a", "b", "c", "d", "e f"]),
+        ("- In `web/`, run `a`\n- `cd api` then `b`\n- `c`", vec!["cd web/ && a", "cd api && b", "c"]),
+        ("- `cd web`\n- `a`\n### API\n- `b`", vec!["cd web && a", "b"]),
+        ("```\ncd web  # the pages\na\n```", vec!["cd web && a"]),
+        ("- `source env.sh && a`\n- `source v/activate; b`", vec![". ./env.sh && a", ". v/activate; b"]),
+        ("- `bash -c 'a; source b'`\n- `[[ -e 'a' ]]`", vec!["bash -c 'a; source b'", r"bash -c '[[ -e '\''a'\'' ]]'"]),
+        ("```bash\nset -euo pipefail\na | b\n```", vec!["bash -c 'set -e\nset -euo pipefail\na | b'"]),
     ] {
         let before = parse(&format!("## validation COMMANDS:\n{section}\n### Task 1: a\n- [ ] run `no`")).unwrap();
         let after = parse(&format!("### Task 1: a\n## Validation Commands\n{section}")).unwrap();
@@ -175,6 +185,8 @@ fn says_which_boxes_are_not_run() {
     assert_eq!(plan.notes, ["the open box on line 4 is in no task, and is not run"]);
     let plan = parse("**Validation Commands:**\n- `make`\n### Task 1: a").unwrap();
     assert!(plan.gates.is_empty() && plan.notes[0].starts_with("line 1 is no heading"));
+    let plan = parse("## Validation Commands\n- `make all`\n\nAlso run `make lint`.\n### Task 1: a").unwrap();
+    assert!(plan.gates == ["make all"] && plan.notes[0].starts_with("line 4 has a command that is no gate"));
 }
 
 #[test]
@@ -204,6 +216,11 @@ fn tells_what_a_task_asks_for() {
         ("### Task 1: Tests manuels sur un téléphone", Manual),
         ("### Task 1: Manual override of the limit", Build),
         ("### Task 1: Update the manual", Build),
+        ("### Task 1: Human review queue", Build),
+        ("### Task 1: Manual approval workflow", Build),
+        ("### Task 1: Manual review: page layout", Manual),
+        ("### Task 1: Verify JWT signatures\n- [ ] Reject expired tokens with 401", Build),
+        ("### Task 1: Verify the command\n- [ ] Return code is 0", Verify),
         ("- [ ] T001 Write failing tests in tests/test_a.py", FailingTests),
         ("## Tests (must fail)\n- [ ] T001 Contract test in tests/test_a.py", FailingTests),
         ("### Task 1: Cache\n- [ ] Write the failing test\n- [ ] Implement it", Build),

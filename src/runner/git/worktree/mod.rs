@@ -253,7 +253,7 @@ impl<'a> Worktree<'a> {
     pub fn edit(&self, path: &Path, edit: impl FnOnce(&str) -> Option<String>) -> Result<bool> {
         let file = self.path.join(path);
         let is_its_own = !file.is_symlink() && !self.brought.has(path);
-        let Some(new) = fs::read_to_string(&file).ok().filter(|_| is_its_own).as_deref().and_then(edit) else {
+        let Some(new) = fs::read(&file).ok().filter(|_| is_its_own).and_then(|old| in_its_encoding(&old, edit)) else {
             return Ok(false);
         };
         fs::write(&file, new).context(file.display())?;
@@ -303,4 +303,20 @@ impl Drop for Worktree<'_> {
 /// A file, a link, or a folder with all that is in it.
 fn remove_path(path: &Path) {
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+}
+
+/// Edits a text, and keeps it UTF-16, or keeps its bytes that are no UTF-8, as in Latin-1.
+fn in_its_encoding(old: &[u8], edit: impl FnOnce(&str) -> Option<String>) -> Option<Vec<u8>> {
+    if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(old).filter(|(it, _)| *it != encoding_rs::UTF_8) {
+        let text = encoding.decode_without_bom_handling_and_without_replacement(old)?;
+        let bytes = if encoding == encoding_rs::UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        return Some(edit(&text)?.encode_utf16().flat_map(bytes).collect());
+    }
+    let new = edit(&String::from_utf8_lossy(old))?;
+    let mut unread = old.utf8_chunks().flat_map(|chunk| {
+        let written = chunk.valid().matches(char::REPLACEMENT_CHARACTER).map(str::as_bytes);
+        written.chain([chunk.invalid()]).filter(|bytes| !bytes.is_empty())
+    });
+    let parts = new.split(char::REPLACEMENT_CHARACTER);
+    Some(parts.flat_map(|part| [part.as_bytes(), unread.next().unwrap_or_default()]).flatten().copied().collect())
 }
