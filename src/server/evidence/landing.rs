@@ -40,17 +40,18 @@ fn questions(open: &OpenRun) -> Result<Vec<Vec<Question>>> {
 }
 
 fn question(open: &OpenRun, path: &str, artifact: &Artifact) -> Result<Question> {
-    let has_namesake = open.ledger.entries().any(|(other, it, _)| it.number != artifact.number && other == path);
+    let mut others = open.ledger.entries().filter(|(_, it, _)| it.number != artifact.number);
+    let has_namesake =
+        others.any(|(other, it, _)| it.names(other).any(|name| artifact.names(path).any(|it| it == name)));
     // What is on disk may be somebody else's by now, which git has put there.
     let (versions, uncommitted) = match &artifact.committed[..] {
         [] => (std::slice::from_ref(&artifact.print.blob), open.content(path)?.filter(|_| !has_namesake)),
         committed => (committed, None),
     };
-    let free_names = artifact.former_paths.iter().filter(|name| open.ledger.artifact(name).is_none());
     Ok(Question {
         number: artifact.number,
         path: path.to_owned(),
-        other_names: free_names.cloned().collect(),
+        other_names: artifact.former_paths.iter().cloned().collect(),
         has_namesake,
         needs_code: open.has_been(artifact, |class| class == Class::Spec),
         versions: versions.iter().map(Id::to_string).collect(),

@@ -70,6 +70,8 @@ fn enter_own(
     if forced.filter(|path| world.forced.insert((*path).clone())).count() > 0 {
         see_forced(scanner, ledger, world);
     }
+    // A stash has its untracked files in a third parent.
+    let untracked = made.parents.get(2).copied().filter(|_| made.keeper == Keeper::Stash);
     let commit = Commit {
         id: made.id,
         repository: repository.common_dir(),
@@ -77,7 +79,7 @@ fn enter_own(
         owner,
         keeper: made.keeper,
         time: made.time,
-        parts: made.tracked.into_iter().chain([made.id]).collect(),
+        parts: made.tracked.into_iter().chain([made.id]).chain(untracked).collect(),
         bases: made.parents.iter().copied().chain(made.previous.filter(|it| !made.parents.contains(it))).collect(),
     };
     scanner.see_commit(ledger, &commit, &changes, world);
