@@ -190,4 +190,8 @@ regressions! {
         colleague git reset --hard origin/main; colleague git push origin +HEAD:refs/heads/r1; repo git fetch
         repo git reflog expire --expire=now --all; repo git gc --quiet --prune=now; wt4 template docs/specs/y/f6.md
         claim",
+    colleagues_scratch_file_moved_over_an_own_script_and_committed: "
+        repo register; repo write scripts/a.py; repo commit; colleague move docs/specs/old.md tmp/b.md; colleague commit
+        colleague git push origin HEAD:main; repo git pull --rebase --autostash origin main; claim; pause
+        repo replace tmp/b.md scripts/a.py; repo commit; claim",
 }

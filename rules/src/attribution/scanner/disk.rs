@@ -59,7 +59,7 @@ impl Scanner {
     }
 
     /// Takes stock of a work tree that its own run has left. `changes` lists all its files.
-    pub fn take_over_tree(&mut self, ledger: &mut Ledger, changes: &TreeChanges, world: &impl World) {
+    pub fn take_over_tree(&mut self, ledger: &mut Ledger, changes: &TreeChanges, world: &mut impl World) {
         let root = &changes.root;
         ledger.record(Fact::Unstocked { root: root.clone() });
         let in_head =
@@ -123,7 +123,7 @@ impl Scanner {
         changes: &TreeChanges,
         mut paths: BTreeSet<String>,
         carried: &Carried,
-        world: &impl World,
+        world: &mut impl World,
     ) {
         let root = &changes.root;
         let known = ledger.sightings.places.get(root);
@@ -330,7 +330,7 @@ fn by_place(
     path: &str,
     file: &File,
     carried: &Carried,
-    world: &impl World,
+    world: &mut impl World,
 ) -> Option<Number> {
     let (root, sightings, print) = (&changes.root, &ledger.sightings, &file.stat.print);
     let was_here = |(_, it): &(Number, &Sighting)| it.last().root.as_ref() == Some(root) && it.last().path == path;
@@ -349,16 +349,17 @@ fn by_place(
     if changes.follows_a_gap && sightings.young.contains(&number) && known.stat.print.resembles(print) {
         return Some(number);
     }
-    let is_tracked =
-        |name: &String| world.head(root).and_then(|head| world.blob_at(Scene::Disk(root), head, name)).is_some();
-    let is_another = |name: &String| {
-        known.names().all(|own| own != name) && (is_tracked(name) || sightings.version(name, print.blob).is_some())
-    };
     // Of a neighbour's files only this run's are followed, so any of theirs may have been moved here.
-    let was_saved = changes.has_witnessed(path)
-        && world.standing(root) != Standing::Neighbours
-        && !carried.former_names(path).iter().any(is_another);
-    (was_saved && may_be(known) && sightings.version(path, print.blob).is_none()).then_some(number)
+    let was_saved = changes.has_witnessed(path) && world.standing(root) != Standing::Neighbours && may_be(known);
+    let is_in_git = |name: &String| {
+        let scene = Scene::Disk(root);
+        world.head(root).and_then(|head| world.blob_at(scene, head, name)).is_some()
+            || sightings.version(name, print.blob).is_some()
+            || world.others_versions(scene, name, world.empty_blob(scene)).contains(&print.blob)
+    };
+    let was_another =
+        carried.former_names(path).iter().filter(|name| known.names().all(|own| own != *name)).any(is_in_git);
+    (was_saved && !was_another && sightings.version(path, print.blob).is_none()).then_some(number)
 }
 
 /// The names that the files and folders had before this look's moves, by their names after them.
