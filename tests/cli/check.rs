@@ -211,3 +211,19 @@ fn a_given_folder_or_spec_stands_for_its_tasks() {
     sandbox.write("src/b.py", "print(1)\n");
     assert_eq!(unbuilt(&sandbox, &["--plan", "specs/x", "--plan", "specs/x/tasks.md"]), "");
 }
+
+#[test]
+fn a_todo_shows_no_secret_of_the_environment() {
+    let sandbox = branched("");
+    sandbox.write("a.py", "# TODO: revoke hunter2-env\n");
+    sandbox.try_sh("MY_API_KEY=hunter2-env donegate check").expect(3, &["a.py:1: TODO: revoke (hidden)"]);
+}
+
+#[test]
+fn a_nul_or_a_very_long_line_hides_no_new_todo() {
+    let sandbox = branched(r"echo 'x = 1' | tee a.py >b.py; printf '# \0\n# TODO: older\n' | tee c.py >d.py");
+    sandbox.write("a.py", format!("x = 1\n# \0\n{TODO}"));
+    sandbox.write("b.py", format!("x = '{}'\n{TODO}", "a".repeat(30_000)));
+    sandbox.sh("echo '# TODO: write the export' >>c.py; echo 'y = 2' >>d.py");
+    assert_eq!(unbuilt(&sandbox, &[]), "a.py b.py c.py");
+}

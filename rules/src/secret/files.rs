@@ -43,6 +43,11 @@ static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"(?mR)^\u{{feff}}?{header}\s*$|"private_key"\s*:\s*"{header}|^AGE-SECRET-KEY-1"#)).unwrap()
 });
 
+/// Whether its name alone is a reason to ask [`is_secret_file`].
+pub fn is_named_like_a_secret(path: &str) -> bool {
+    ALWAYS.is_match(path.as_bytes()) || SOMETIMES.is_match(path.as_bytes())
+}
+
 /// Whether a file must not be committed, stored or shown to a judge. `content` is called only where the name does not
 /// decide, and need give no more than [`SECRET_IS_WITHIN`] bytes.
 pub fn is_secret_file<C: AsRef<[u8]>>(path: impl AsRef<Path>, content: impl FnOnce() -> C) -> bool {

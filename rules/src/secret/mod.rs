@@ -4,7 +4,7 @@ mod files;
 mod scrub;
 mod value;
 
-pub use files::{SECRET_IS_WITHIN, is_secret_file};
+pub use files::{SECRET_IS_WITHIN, is_named_like_a_secret, is_secret_file};
 pub use scrub::{Scrubber, names_a_secret};
 pub use value::Secret;
 

@@ -39,7 +39,10 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn older_failures(command: &str, output: &str) -> Vec<String> {
     let mut names: Vec<_> = failed_tests(output).into_iter().take(NAMED_PATHS).map(str::to_owned).collect();
     names.extend(names.is_empty().then(|| format!("`{command}`")));
-    names.iter().map(|name| format!("{name} fails, as it does without the run's change")).collect()
+    names
+        .iter()
+        .map(|name| format!("{name} fails, as it does without the run's change; any step that this stops is untested"))
+        .collect()
 }
 
 /// What was cleared with neither a judge nor a merged pull request, for the end of a met claim's reason.

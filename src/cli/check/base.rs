@@ -33,6 +33,8 @@ pub struct Search<'a> {
     ci: &'a Ci,
     base: Option<&'a str>,
     head: &'a str,
+    /// The option that names the head.
+    option: &'static str,
     default_branch: Option<String>,
 }
 
@@ -48,7 +50,11 @@ impl<'a> Search<'a> {
             return Err(error.hint("name a branch, a tag or a commit"));
         }
         let git = Git::as_user(folder).var("GIT_NO_LAZY_FETCH", "1");
-        Ok(Self { git, ci, base, head: head.unwrap_or("HEAD"), default_branch: ci.default_branch() })
+        Ok(Self { git, ci, base, head: head.unwrap_or("HEAD"), option: "--head", default_branch: ci.default_branch() })
+    }
+
+    pub fn named_by(self, option: &'static str) -> Self {
+        Self { option, ..self }
     }
 
     /// With what the clone has.
@@ -106,6 +112,11 @@ impl<'a> Search<'a> {
             };
             match ids.collect::<Vec<_>>()[..] {
                 [head, base, start, ..] if start == base || start == head || !is_cut()? => {
+                    if is_a_guess && start == base && self.is_own_branch(name, base == head) {
+                        let cause =
+                            format!("{name} is this change's own branch, and may not be what it will be merged into");
+                        return Err(Error::bad_input(cause).hint("name the base with `--base`"));
+                    }
                     let is_in_its_base = start == head && self.base.is_none() && self.ci.pushes_to().is_none();
                     return Ok(Range {
                         base,
@@ -122,6 +133,27 @@ impl<'a> Search<'a> {
         Err(self.failure(unrelated, (!is_a_guess).then(|| candidates[0].as_str()))?)
     }
 
+    /// A clone takes for `origin/HEAD` whatever its source had checked out, which may be the change itself.
+    fn is_own_branch(&self, guess: &str, is_at_the_head: bool) -> bool {
+        let is_usual = |branch: &str| DEFAULT_BRANCHES.contains(&branch);
+        if self.ci.default_branch().is_some() || guess.strip_prefix("origin/").is_none_or(is_usual) {
+            return false;
+        }
+        let ask = |words: &[&str]| self.git.args(words).text().unwrap_or_default();
+        let both = ask(&["rev-parse", "--symbolic-full-name", &format!("refs/remotes/{guess}"), self.head]);
+        let mut names = both.lines();
+        let branch = names.next().and_then(|it| it.strip_prefix("refs/remotes/origin/"));
+        let Some(branch) = branch.filter(|it| !is_usual(it)) else { return false };
+        let is_own =
+            names.next().and_then(|it| it.strip_prefix("refs/heads/")).map_or(is_at_the_head, |it| it == branch);
+        // A clone of all branches that has no usual one shows that the default just has another name.
+        let may_have_another = || {
+            let remote = ask(&["for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/origin"]);
+            remote.lines().any(is_usual) || !ask(&["config", "--get-all", "remote.origin.fetch"]).contains('*')
+        };
+        is_own && may_have_another()
+    }
+
     /// `unrelated` is a base that is here, and `named` one that was asked for.
     fn failure(&self, unrelated: Option<&str>, named: Option<&str>) -> Result<Error> {
         let (head, arguments) = (self.head, self.fetch(None)?);
@@ -130,7 +162,7 @@ impl<'a> Search<'a> {
             (Err(_), ..) if is_an_id(head) => (format!("the change's commit, {head}, is not in this clone"), fetch),
             (Err(error), ..) => (
                 format!("`{head}` names no commit ({})", error.cause),
-                "name one with `--head`, or commit first".to_owned(),
+                format!("name one with `{}`, or commit first", self.option),
             ),
             (_, Some(name), _) if !self.is_shallow()? => {
                 (format!("{name} and {head} share no history"), "name another `--base`".to_owned())
@@ -162,11 +194,11 @@ impl<'a> Search<'a> {
         Ok(arguments.into_iter().chain([Some(self.source()), head]).flatten().collect())
     }
 
-    /// What to fetch for the base.
+    /// What to fetch for the base: every branch, where nothing names it.
     fn source(&self) -> String {
         let named = self.base.map(|it| it.trim_start_matches("origin/").to_owned()).or_else(|| self.ci.branch());
         let commit = || self.ci.bases(&self.git, self.head, false).into_iter().find(|it| is_an_id(it));
-        match named.or_else(commit).or_else(|| self.default_branch.clone()).unwrap_or("main".to_owned()) {
+        match named.or_else(commit).or_else(|| self.default_branch.clone()).unwrap_or("*".to_owned()) {
             commit if is_an_id(&commit) => commit,
             relative if relative.contains(['~', '^', '@']) => "HEAD".to_owned(),
             branch => format!("+refs/heads/{branch}:refs/remotes/origin/{branch}"),

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::{fs, thread};
 
 use donegate_rules::classes::{Classes, Links, is_manifest, is_scratch};
 use donegate_rules::error::{Error, Result};
 use donegate_rules::items::{Change, Content, FileChange, Found};
 use donegate_rules::paths::is_markdown;
+use donegate_rules::secret::Scrubber;
 use donegate_rules::verdict::declared::PathReader;
 use donegate_watchers::{Checkout, Folders, Id, Listing, Repository, names};
 use parking_lot::Mutex;
 
-use crate::system::files;
+use crate::system::{environment, files};
 
 const MOST_THREADS: usize = 8;
 /// How many files wait to be parsed, which bounds the memory that they take.
@@ -140,9 +141,10 @@ impl Project {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(paths.len());
         let (sender, receiver) = mpsc::sync_channel::<(String, Version, Version)>(QUEUED);
         let (receiver, change) = (Mutex::new(receiver), Mutex::new(Change::new()));
+        let scrubber = LazyLock::new(|| Scrubber::default().with_environment(environment::current()));
         let work = || {
             for (path, before, now) in std::iter::from_fn(|| receiver.lock().recv().ok()) {
-                let file = FileChange::read(&path, content(&before), content(&now));
+                let file = FileChange::read_hiding(&path, content(&before), content(&now), &|it| scrubber.scrub(it));
                 change.lock().extend((!file.is_empty()).then(|| (path, Arc::new(file))));
             }
         };

@@ -32,7 +32,7 @@ impl Args {
     pub fn find(&self, folder: &Path, ci: &Ci, change: &Range, may_fetch: bool) -> Result<Deferred> {
         let up_to = |commit: &str| {
             let base = change.base.to_string();
-            let search = Search::new(folder, ci, Some(&base), Some(commit))?;
+            let search = Search::new(folder, ci, Some(&base), Some(commit))?.named_by("--defer");
             search.here().or_else(|error| if may_fetch { search.fetching() } else { Err(error) })
         };
         let Some((label, pull)) = self.defer_label.as_ref().and_then(|label| Some((label, ci.pull_with(label)?)))

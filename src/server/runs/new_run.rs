@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use donegate_rules::error::{Error, Result};
 use donegate_rules::items::may_be_plan;
+use donegate_rules::secret::Scrubber;
 use donegate_rules::verdict::declared::{PathReader, possible_paths};
 use donegate_rules::verdict::run::Holds;
 use donegate_rules::verdict::{Class, Classes, Run, Stops, Territory};
@@ -49,11 +50,12 @@ impl Runs {
         let nests = agent_homes.chain([home.work_tree.clone()]).filter(|_| !request.confined).map(|it| it.join(NEST));
         let nests = nests.map(|nest| nest.canonicalize().unwrap_or(nest));
         let terms = self.terms(request, &home, subfolder, settings)?;
+        let scrubber = Scrubber::default().with_environment(request.environment.iter().flatten());
         let run = Run {
             id: format!("{}-{}", now.strftime("%Y%m%d-%H%M%S"), crate::system::random::hex(4)?),
             topic: request.topic_id.0.clone(),
             session: request.session_id.clone().filter(|session| !session.trim().is_empty()),
-            condition: request.condition.clone(),
+            condition: scrubber.scrub(&request.condition),
             work_dir,
             territory: Territory { nests: nests.collect(), home, confined: request.confined, bystanders: Vec::new() },
             start_commit: None,

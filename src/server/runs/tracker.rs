@@ -94,8 +94,10 @@ impl Tracker {
             forced,
             audit_until,
             global_ignore,
+            environment,
             ..
         } = self;
+        assessor.work.secrets.see_environment(environment.as_ref());
         let (cutoff, ignore_now) = (*audit_until, HashMap::new());
         let world = &mut World { watcher, scope, neighbours, histories, forced, cutoff, ignore_now };
         let roots = || watcher.roots().filter(|root| scope.territory.covers(root));

@@ -77,3 +77,29 @@ fn a_fetch_finds_a_base_that_is_no_local_branch_whatever_it_is_called() {
             .expect(3, &["a.py:1", "against origin/stable"]);
     }
 }
+
+#[test]
+fn the_changes_own_branch_is_not_guessed_for_its_base() {
+    let sandbox = unfinished("");
+    for clone in ["git clone -q . ~/ci; cd ~/ci".to_owned(), shallow_clone("work")] {
+        for flags in ["", "--fetch"] {
+            sandbox
+                .try_sh(&format!(
+                    "rm -rf ~/ci; {clone}; git remote set-head origin work; echo x >download; donegate check {flags}"
+                ))
+                .expect(2, &["own branch", "--base"]);
+        }
+    }
+    sandbox.sh("git branch -D main; rm -rf ~/ci; git clone -q . ~/ci");
+    sandbox.try_sh("cd ~/ci; build src/x.rs 2; donegate check").expect(0, &["of 1 file"]);
+}
+
+#[test]
+fn a_hint_names_no_branch_that_was_only_guessed_and_no_other_option() {
+    let sandbox = unfinished("");
+    sandbox.sh("git branch -m main master; git switch -q master");
+    let refused = sandbox.try_sh(&format!("{}; donegate check", shallow_clone("work")));
+    let remedy = refused.expect(2, &["cannot tell"]).stderr.split('`').nth(3).unwrap();
+    sandbox.try_sh(&format!("cd ~/ci; {remedy}; donegate check")).expect(3, &["a.py:1"]);
+    sandbox.try_sh("cd ~/ci; donegate check --defer nosuch").expect(2, &["name one with `--defer`"]);
+}

@@ -302,3 +302,26 @@ fn a_run_is_checked_while_its_judge_thinks() {
         claiming.join().unwrap();
     });
 }
+
+#[test]
+fn it_sees_no_value_of_a_secret_file_that_was_moved_copied_or_printed() {
+    let before = "mkdir c d e; echo API_KEY=hunter2-top >.env; echo API_KEY=hunter2-copied >c/.env
+        echo API_KEY=hunter2-printed >d/.env; echo e/.env >>.gitignore; commit; echo API_KEY=hunter2-ignored >e/.env";
+    let sandbox = run_after(before, json!({"judge": recording_judge(), "checks": ["cat d/.env"]}));
+    sandbox.sh("git mv .env env.old; cp c/.env c/env.bak; mv e/.env e/env.old");
+    met(&sandbox);
+    let prompt = trace(&sandbox, "prompts");
+    assert!(prompt.contains("API_KEY=(hidden)") && !prompt.contains("hunter2"), "{prompt}");
+}
+
+#[test]
+fn a_todo_and_the_condition_keep_no_secret_of_the_environment() {
+    let mut sandbox = Sandbox::with_repo();
+    sandbox.start();
+    sandbox.register(json!({"environment": {"MY_API_KEY": "hunter2-env"}, "condition": "log in with hunter2-env"}));
+    sandbox.sh("echo '# TODO: revoke hunter2-env' >a.py");
+    says(&held(&sandbox, &["a.py"]), &["revoke (hidden)"]);
+    sandbox.end("1");
+    assert!(!sandbox.get("/attention").to_string().contains("hunter2"));
+    assert_eq!(sandbox.try_sh("grep -rl hunter2 \"$DONEGATE_HOME\"").stdout, "");
+}

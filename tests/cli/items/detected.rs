@@ -112,3 +112,19 @@ fn a_check_does_not_show_what_the_secret_files_at_the_top_hold() {
     let ran = run(&sandbox, &["--check", "cat .env .envrc; false"], "code src/a.py");
     assert!(!ran.expect(1, &["SECRET_KEY=(hidden)", "API_KEY=(hidden)"]).text().contains("-value"));
 }
+
+#[test]
+fn a_script_that_the_run_made_unrunnable_is_no_older_failure() {
+    for script in ["put t.sh true; chmod +x t.sh; commit", "commit; put t.sh true; chmod +x t.sh"] {
+        let sandbox = project(&format!(r"put Makefile 'test:\n\t./t.sh'; {script}"));
+        run(&sandbox, &["--trust"], "chmod -x t.sh; code src/a.py").expect(1, &["check-failed"]);
+        run(&sandbox, &[], "code src/b.py").expect(0, &["only older failures"]);
+    }
+}
+
+#[test]
+fn an_older_failure_does_not_vouch_for_the_steps_after_it() {
+    let sandbox = project(r"put Makefile 'test:\n\tfalse\n\t! grep broken a.py'; put a.py 'A = 1'; commit");
+    run(&sandbox, &["--trust"], "put a.py broken")
+        .expect(0, &["the later steps are untested", "any step that this stops is untested"]);
+}

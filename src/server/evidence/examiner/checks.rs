@@ -76,7 +76,11 @@ impl Checked {
 
     /// For the judge.
     pub fn account(&self) -> String {
-        let result = if self.is_older { "failed, as it does without the run's change" } else { "passed" };
+        let result = if self.is_older {
+            "failed, as it does without the run's change; any step that this stops is untested"
+        } else {
+            "passed"
+        };
         format!("{}\n`{}` {result}", self.output.trim_end(), self.command).trim_start().to_owned()
     }
 
@@ -85,7 +89,8 @@ impl Checked {
         match results {
             [] => "",
             _ if results.iter().any(|it| it.is_older) => {
-                "The tests fail, but only as they do without the run's change. "
+                "The tests fail, but only older failures were seen: they were red before the run, and if they stop there, \
+                 the later steps are untested. "
             }
             _ => "The checks passed. ",
         }

@@ -99,6 +99,18 @@ impl Copy {
         &self.tree
     }
 
+    /// A file that is gone or behind a link is left alone.
+    pub fn make_executable(&self, paths: &[String]) -> io::Result<()> {
+        let is_link = |place: &str| names::on_disk(self.path(), place).is_symlink();
+        for path in paths.iter().filter(|path| !names::folders_above(path).any(is_link)) {
+            let file = names::on_disk(self.path(), path);
+            if let Some(found) = file.symlink_metadata().ok().filter(Metadata::is_file) {
+                fs::set_permissions(file, fs::Permissions::from_mode(found.mode() | 0o100))?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn undo(&self, files: &[(String, Version)]) -> io::Result<()> {
         for (path, version) in files {
             let file = names::on_disk(self.path(), path);

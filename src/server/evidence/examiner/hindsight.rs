@@ -97,7 +97,8 @@ impl Examiner<'_> {
         })
     }
 
-    /// `None` where no copy can be made. With `as_of`, what has been written to those ignored folders since is left out.
+    /// `None` where no copy can be made. With `as_of`, what has been written to those ignored folders since is left out,
+    /// and what could be run then can be run again.
     fn run_without(
         &self,
         root: &Checkout,
@@ -108,8 +109,15 @@ impl Examiner<'_> {
         let is_wanted = |path: &str, written| {
             as_of.is_none_or(|(ignored, time)| written <= time || !ignored.iter().any(|it| names::is_within(path, it)))
         };
-        let made =
-            Copy::of(&root.work_tree, self.command_env(), &is_wanted).and_then(|copy| copy.undo(undone).map(|()| copy));
+        // A change of mode is no part of the run's lines, and is undone too.
+        let mut programs = Vec::new();
+        if let Some((_, time)) = as_of {
+            programs = self.open(|open| Ok(open.executable_at_start(&root.id))).ok()?;
+            let file = |path: &str| names::on_disk(&root.work_tree, path).symlink_metadata();
+            programs.retain(|path| !file(path).is_ok_and(|file| changed_at(&file) < time));
+        }
+        let made = Copy::of(&root.work_tree, self.command_env(), &is_wanted)
+            .and_then(|copy| copy.undo(undone).and_then(|()| copy.make_executable(&programs)).map(|()| copy));
         let copy =
             made.inspect_err(|error| tracing::warn!(run = self.run.id, "cannot copy the work tree: {error}")).ok()?;
         let (original, place) = (root.work_tree.to_string_lossy(), copy.path().to_string_lossy());

@@ -91,7 +91,7 @@ impl Examiner<'_> {
 
     /// Never call it with the run open.
     pub(super) fn scrubber(&self) -> &Scrubber {
-        self.scrubber.get_or_init(|| self.open(|open| Ok(open.scrubber())).unwrap_or_default())
+        self.scrubber.get_or_init(|| self.open(|open| Ok(open.thorough_scrubber())).unwrap_or_default())
     }
 
     /// `None` where the run has no judge.

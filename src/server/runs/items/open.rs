@@ -137,6 +137,11 @@ impl OpenRun<'_> {
         self.work().map_or(&[], |work| work.ignored_at_start(root))
     }
 
+    pub fn executable_at_start(&self, root: &RootId) -> Vec<String> {
+        let known = self.work().zip(self.watcher);
+        known.map(|(work, watcher)| work.executable_at_start(watcher, root, self.run.start_commit)).unwrap_or_default()
+    }
+
     /// The subjects of the run's commits, latest first.
     pub fn subjects(&self, most: usize) -> Vec<String> {
         self.work()
@@ -166,6 +171,14 @@ impl OpenRun<'_> {
         let texts = at_hand.chain(changed.filter(|path| is_secret_file(path, || b""))).filter_map(|path| read(&path));
         let scrubber = texts.fold(scrubber, |scrubber, text| scrubber.with_file(&text));
         self.run.terms.all_checks().iter().fold(scrubber, |scrubber, check| scrubber.with_text(check))
+    }
+
+    /// Also knows the secret files in any folder, and those that were there at the start. Too slow for a hold.
+    pub fn thorough_scrubber(&self) -> Scrubber {
+        let home = self.watcher.and_then(|watcher| watcher.root(&self.run.territory.home.id));
+        let Some((work, (home, repository))) = self.work().zip(home) else { return self.scrubber() };
+        let texts = work.secrets.texts(repository, home, self.run.start_commit);
+        texts.fold(self.scrubber(), |scrubber, text| scrubber.with_file(text))
     }
 
     /// Hands `act` the words for what holds.

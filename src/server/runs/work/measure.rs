@@ -9,6 +9,7 @@ use donegate_watchers::{Id, Repository, RootId};
 
 use super::commits::{Circumstances, Sighting, Version};
 use super::root::Root;
+use super::secrets::Secrets;
 use super::{Ground, Work};
 
 /// In how many places one file is read, and how far back in each.
@@ -30,13 +31,13 @@ struct Place<'a> {
 
 impl Place<'_> {
     /// What the run did here, less the loose ends that it has taken up in the `later` places.
-    fn read(&self, path: &str, later: &[Self], home: &RootId) -> FileChange {
-        let mut file = compare(path, self.versions.clone());
+    fn read(&self, path: &str, later: &[Self], home: &RootId, secrets: &Secrets) -> FileChange {
+        let mut file = compare(path, self.versions.clone(), secrets);
         file.give_way_to(later.iter().flat_map(|place| {
             place.history.iter().take(MOST_EARLIER).enumerate().map(|(at, blob)| {
                 let version = if at == 0 { place.versions[1].clone() } else { Version::of(place.repository, *blob) };
                 Later {
-                    file: compare(path, [self.versions[0].clone(), version]),
+                    file: compare(path, [self.versions[0].clone(), version], secrets),
                     is_shared: self.history.contains(blob),
                 }
             })
@@ -53,6 +54,9 @@ impl Place<'_> {
 impl Work {
     /// Reads a file anew in these roots, and brings its place in the change up to date.
     pub(super) fn measure(&mut self, ground: Ground, path: &str, roots: &BTreeSet<RootId>) {
+        for root in roots.iter().filter_map(|id| self.roots.get(id)) {
+            self.secrets.see_file(&root.checkout.work_tree, path);
+        }
         let look = |id: &'_ RootId| {
             Some((id.clone(), self.roots.get_mut(id)?.look(ground.watcher.root(id)?.1, ground.scope, path)?))
         };
@@ -60,7 +64,8 @@ impl Work {
         let places: Vec<_> = self.places_of(ground, path, &just_read, None).take(MOST_PLACES).collect();
         let changed = places.iter().enumerate().filter(|(_, place)| place.is_changed);
         let root = changed.clone().next().and_then(|(_, place)| Some(place.root?.checkout.id.clone()));
-        let mut files = changed.map(|(at, place)| place.read(path, &places[..at], &ground.scope.territory.home.id));
+        let mut files =
+            changed.map(|(at, place)| place.read(path, &places[..at], &ground.scope.territory.home.id, &self.secrets));
         if let Some(mut latest) = files.next() {
             files.for_each(|older| latest.add_older_version(older));
             self.change.insert(path.to_owned(), Arc::new(latest));
@@ -136,9 +141,9 @@ impl Work {
     }
 }
 
-pub(super) fn compare(path: &str, versions: [Version; 2]) -> FileChange {
+pub(super) fn compare(path: &str, versions: [Version; 2], secrets: &Secrets) -> FileChange {
     let [before, now] = if is_secret(path, &versions) { versions.map(masked) } else { versions };
-    FileChange::read(path, content(&before), content(&now))
+    FileChange::read_hiding(path, content(&before), content(&now), &|text| secrets.hide(text))
 }
 
 pub fn is_secret(path: &str, versions: &[Version; 2]) -> bool {

@@ -6,12 +6,14 @@ mod commits;
 mod measure;
 mod pushed;
 mod root;
+mod secrets;
 mod start;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use donegate_rules::attribution::Mode;
 use donegate_rules::error::Result;
 use donegate_rules::items::{Change, Found};
 use donegate_rules::verdict::{Standing, Territory};
@@ -22,6 +24,7 @@ use self::commits::Commits;
 pub use self::commits::Version;
 pub use self::measure::is_secret;
 use self::root::Root;
+use self::secrets::Secrets;
 pub use self::start::Start;
 use super::scope::Scope;
 
@@ -47,6 +50,7 @@ pub struct Work {
     starts: BTreeMap<String, Start>,
     pub new_starts: Vec<(String, Start)>,
     pub since: SystemTime,
+    pub secrets: Secrets,
     roots: BTreeMap<RootId, Root>,
     /// Work trees that have been another run's. What they hold when they become this one's is not its work.
     lent: HashSet<RootId>,
@@ -79,6 +83,7 @@ impl Work {
             starts,
             new_starts,
             since,
+            secrets: Secrets::default(),
             roots,
             lent,
             neighbours,
@@ -148,11 +153,20 @@ impl Work {
                     |path: &str| root.read(repository, path).version.map(|it| it.bytes().to_vec()).unwrap_or_default();
                 let start = self.starts.entry(key.to_string()).or_insert_with(|| {
                     let time = began.unwrap_or_else(file_clock);
-                    let start = Start::new(time, status.changed.iter().filter(is_older), &status.left_out, content);
+                    let start = Start::new(
+                        &checkout.work_tree,
+                        time,
+                        status.changed.iter().filter(is_older),
+                        &status.left_out,
+                        content,
+                    );
                     self.new_starts.push((key.to_string(), start.clone()));
                     start
                 });
                 root.start = start.clone();
+                for path in status.changed.iter().chain(&status.left_out) {
+                    self.secrets.see_file(&checkout.work_tree, path);
+                }
                 self.mark(Some(&checkout.id), status.changed);
             }
             Err(error) => _ = self.failures.insert(checkout.id.clone(), error.cause),
@@ -285,6 +299,16 @@ impl Work {
     /// The files and folders that git ignored in a work tree at registration.
     pub fn ignored_at_start(&self, root: &RootId) -> &[String] {
         self.roots.get(root).map_or(&[], |root| &root.start.left_out)
+    }
+
+    /// The files of a work tree that could be run at registration, given the commit that the run started from.
+    pub fn executable_at_start(&self, watcher: &Watcher, id: &RootId, commit: Option<Id>) -> Vec<String> {
+        let Some((Root { start, .. }, (_, repository))) = self.roots.get(id).zip(watcher.root(id)) else {
+            return Vec::new();
+        };
+        let committed = repository.differences(None, commit).into_iter();
+        let committed = committed.filter(|it| it.mode == Mode::Executable && !start.uncommitted.contains_key(&it.path));
+        committed.map(|it| it.path).chain(start.executable.iter().cloned()).collect()
     }
 
     /// The subject of each of the run's commits, latest first.

@@ -30,8 +30,13 @@ impl Work {
         let Some((commits, repository)) = self.commits.get(home).zip(ground.watcher.repository(home)) else {
             return Vec::new();
         };
-        let read =
-            |blob| compare(path, [commits.first_version(path), Some(blob)].map(|it| Version::of(repository, it)));
+        let read = |blob| {
+            compare(
+                path,
+                [commits.first_version(path), Some(blob)].map(|it| Version::of(repository, it)),
+                &self.secrets,
+            )
+        };
         commits.pushed_versions(path, unseen).take(MOST_VERSIONS).map(|blob| (blob, read(blob))).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! What a work tree held at registration beyond its commit, so that none of it passes for the run's work.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -19,6 +20,8 @@ pub struct Start {
     pub(super) uncommitted: BTreeMap<String, Lines>,
     /// The ignored files and folders, which the tests may need.
     pub(super) left_out: Vec<String>,
+    /// Those of `uncommitted` that could be run.
+    pub(super) executable: Vec<String>,
     time: Option<SystemTime>,
     /// More was uncommitted than could be read.
     overflowed: bool,
@@ -27,6 +30,7 @@ pub struct Start {
 impl Start {
     /// `content` reads one of the `uncommitted` files.
     pub(super) fn new<'a>(
+        work_tree: &Path,
         time: SystemTime,
         uncommitted: impl Iterator<Item = &'a String>,
         left_out: &[String],
@@ -42,6 +46,9 @@ impl Start {
             let content = content(path);
             read += content.len();
             start.uncommitted.insert(path.clone(), Lines::of(&content));
+            if names::on_disk(work_tree, path).metadata().is_ok_and(|file| file.mode() & 0o100 != 0) {
+                start.executable.push(path.clone());
+            }
         }
         start
     }
