@@ -1,13 +1,17 @@
 //! From staged work to the branch: commit, gates, scrutiny, landing.
 
+use std::path::PathBuf;
+
+use donegate_rules::plan::guards::{checks_less, runs_script};
 use donegate_rules::plan::journal::{Event, Landing};
-use donegate_rules::plan::ladder::Cause;
+use donegate_rules::plan::ladder::{Cause, Failure};
 use donegate_rules::plan::report::State;
 
 use super::News;
 use super::commands::shell;
 use super::git::{Fate, Label, Turn};
 use super::task::{Setback, Step, TaskRun};
+use super::turn::names;
 
 /// Of the paths that a landing changed, how many the journal has.
 const MOST_PATHS: usize = 1000;
@@ -35,6 +39,7 @@ impl TaskRun<'_, '_> {
                 gated => gated?,
             };
             let landing = self.scrutinise(&commit)?;
+            self.pass_unweakened_gates(&commit)?;
             branch.take_back(&self.work.base, turn.as_ref())?;
             let held = turn.take().map_or_else(|| branch.take_turn(&self.runner.cancel), Ok)?;
             if branch.was_moved_by_others() {
@@ -47,8 +52,50 @@ impl TaskRun<'_, '_> {
         }
     }
 
+    /// A fixer that has taken the check out of a gate's script has fixed nothing, so the old script must pass too.
+    fn pass_unweakened_gates(&mut self, commit: &str) -> Step {
+        let scripts = self.weakened_scripts(commit);
+        if scripts.is_empty() {
+            return Ok(());
+        }
+        let gated = self.pass_gates_with(commit, &scripts);
+        let _ = self.note_artifacts(false);
+        self.worktree.sweep(commit)?;
+        gated.map_err(|setback| match setback {
+            Setback::Failed(failure) if failure.cause == Cause::Code => {
+                let scripts = names(scripts.iter()).join(", ");
+                let summary = format!("a fixer has weakened {scripts}; without that change, {}", failure.summary);
+                Setback::Failed(Failure { summary, ..failure })
+            }
+            other => other,
+        })
+    }
+
+    /// The scripts of gates that check less since a fixer's turn, and that the task was not asked to change.
+    fn weakened_scripts(&self, commit: &str) -> Vec<PathBuf> {
+        let Some(before_fixer) = &self.work.before_fixer else { return Vec::new() };
+        let gates = self.gates();
+        let is_weakened = |path: &&PathBuf| {
+            let is_less_than_in = |tree: &str| {
+                let texts = self.worktree.text_in(tree, path).zip(self.worktree.text_in(commit, path));
+                texts.is_some_and(|(old, new)| checks_less(path, &old, &new))
+            };
+            gates.iter().any(|gate| runs_script(gate, path))
+                && !self.tasks().flat_map(|task| &task.files).any(|(named, _)| path.ends_with(named))
+                && !self.worktree.brought.has(path)
+                && is_less_than_in(before_fixer)
+                && is_less_than_in(&self.work.base)
+        };
+        self.work.staged.changed.iter().filter(is_weakened).cloned().collect()
+    }
+
     /// Each gate sees the files of `commit`, what was brought, and the new files of the gates before it.
     pub fn pass_gates(&mut self, commit: &str) -> Step {
+        self.pass_gates_with(commit, &[])
+    }
+
+    /// The same, with the base's version of some files.
+    fn pass_gates_with(&mut self, commit: &str, of_the_base: &[PathBuf]) -> Step {
         let gates = self.gates();
         if gates.is_empty() {
             return Ok(());
@@ -60,6 +107,9 @@ impl TaskRun<'_, '_> {
         for (number, gate) in gates.iter().enumerate() {
             if number > 0 {
                 self.worktree.restore_commit(commit)?;
+            }
+            if !of_the_base.is_empty() {
+                self.worktree.restore(&self.work.base, of_the_base)?;
             }
             if let Err(setback) = self.check("gate", gate, shell(gate), "") {
                 let _ = self.note_artifacts(false);

@@ -83,6 +83,10 @@ impl TaskRun<'_, '_> {
         // The server must see a new draft before a branch has it, or it would pass for one that git brought.
         let _ = self.note_artifacts(true);
         self.restage()?;
+        // A turn that undoes the whole task must not take the only copy of its work with it.
+        if self.work.is_substantial && self.changed_nothing() {
+            self.work.superseded.extend(self.work.kept.take());
+        }
         self.keep(Fate::Interrupted, &messages, false)?;
         self.worktree.set_aside(&self.work.staged.untracked, &self.runner.folder.withheld(&self.task.key))?;
         self.worktree.mark_saved();
@@ -126,7 +130,7 @@ impl TaskRun<'_, '_> {
         }
         let (task, has_conflicts) = (Label::from(self.task), !self.worktree.unresolved().is_empty());
         if has_conflicts && self.work.kept.as_ref().is_some_and(|kept| kept.may_go_on()) {
-            self.work.before_conflicts.extend(self.work.kept.take());
+            self.work.superseded.extend(self.work.kept.take());
         }
         let earlier = self.work.kept.as_ref().map(|kept| kept.body()).unwrap_or_default();
         let carried = self.assignment.carried_work.as_deref();
@@ -142,7 +146,7 @@ impl TaskRun<'_, '_> {
             self.remark(&format!("its work cannot be saved, and stays in {}", self.worktree.path.display()));
         }
         let (branch, task) = (&self.runner.branch, Label::from(self.task));
-        let mut kept: Vec<_> = self.work.before_conflicts.drain(..).chain(self.work.kept.take()).collect();
+        let mut kept: Vec<_> = self.work.superseded.drain(..).chain(self.work.kept.take()).collect();
         for work in kept.iter_mut().filter(|_| class.is_some()) {
             let same = if class == Some(FailClass::CheckFailed) { branch.reject(work) } else { Ok(work.snapshot()) };
             if let Ok(moved) = same.and_then(|same| branch.keep(same, Fate::Quarantined, &task, Some(work))) {

@@ -21,6 +21,9 @@ use crate::system::job::Cancel;
 use crate::system::lease::Lease;
 use crate::system::plan_folder::{Folder, branch_names};
 
+/// Keeps the report's first screen short.
+const MOST_NOTES: usize = 5;
+
 impl<'a> Runner<'a> {
     /// Whatever can refuse the plan before it is started. The caller holds the plan's lease.
     pub fn open(
@@ -70,6 +73,7 @@ impl<'a> Runner<'a> {
                 .waiting
                 .iter()
                 .all(|(key, work)| is_listed(key) && repository.resolve(work).is_some()),
+            notes: plan.notes.iter().take(MOST_NOTES).map(|note| scrubber.scrub(note)).collect(),
             reviews: orders.reviewer.is_some(),
             command: orders.command.iter().map(|word| quote(&scrubber.scrub(word))).collect::<Vec<_>>().join(" "),
         };

@@ -59,8 +59,10 @@ pub struct Work {
     pub staged: Staged,
     /// The branch that it is on.
     pub kept: Option<KeptWork>,
-    /// The branches that have it as it was before a conflict, which markers do not preserve.
-    pub before_conflicts: Vec<KeptWork>,
+    /// The branches that have it as it was before a conflict, which markers do not preserve, or before it was undone.
+    pub superseded: Vec<KeptWork>,
+    /// Its tree when a fixer was first called.
+    pub before_fixer: Option<String>,
     /// The tree that it began from, if that is not the base's.
     pub carried: Option<String>,
     /// The message of the agent's own commits.

@@ -86,6 +86,7 @@ impl TaskRun<'_, '_> {
             self.worktree.put_back(&self.runner.folder.withheld(&self.task.key))?;
         }
         let before = fixing.map(|_| self.worktree.write_tree()).transpose()?;
+        self.work.before_fixer = self.work.before_fixer.take().or_else(|| before.clone());
         let reply = self.call(role, agent, prompt)?;
         let saved = self.save_turn(reply.outcome.succeeded());
         let fix = fixing.zip(before).map(|(failure, before)| {

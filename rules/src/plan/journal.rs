@@ -138,6 +138,9 @@ pub struct Start {
     /// The command line that resumes the plan, less its secrets.
     #[serde(default)]
     pub command: String,
+    /// What of the plan's text is not run, or is read otherwise than its author may think.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// How a reader of the report can tell, with no server, whether its runner still lives.

@@ -4,6 +4,7 @@
 
 mod document;
 mod foresight;
+pub mod guards;
 pub mod journal;
 pub mod ladder;
 pub mod parse;

@@ -65,3 +65,16 @@ fn plan_from_makes_a_task_of_a_stub() {
     project.set_plan(&project.cli(&["plan", "from", "1"]).expect(0, &["### Task 1: finish", "src/count.py"]).stdout);
     project.run(&[("agent", BODY)]).expect(0, &["1 landed"]);
 }
+
+#[test]
+fn a_fixer_may_update_a_gates_script_but_not_gut_it() {
+    for (fixer, code) in [("echo 'exit 0' >check.sh", 1), ("sed -i s/old/new/ check.sh", 0)] {
+        let project = Project::with_settings(ONE, json!({"fixAttempts": 1}));
+        project.sh("echo old >name.txt; echo 'grep -q old name.txt' >check.sh; commit");
+        let roles = [("agent", "echo new >name.txt"), ("fixer", fixer)];
+        project.run_with(&roles, &["--gate", "sh check.sh"]).expect(code, &[]);
+        if code == 1 {
+            project.expect_quarantine(0, "check-failed", "weakened check.sh");
+        }
+    }
+}

@@ -133,3 +133,11 @@ fn what_a_killed_runner_of_the_first_release_left_is_kept() {
     assert_eq!(project.sh("git diff --name-only main donegate/work.interrupted/donegate-1"), "a\nb\n");
     assert_eq!(project.landed_files(), "task1.txt");
 }
+
+#[test]
+fn work_that_a_fixer_undoes_stays_on_the_tasks_branch() {
+    let project = Project::new(ONE);
+    project.run(&[("agent", WORK), ("fixer", "rm task1.txt"), ("gate", "test ! -e task1.txt")]).expect(1, &[]);
+    project.expect_quarantine(0, "check-failed", "changed nothing");
+    project.sh("git cat-file -e donegate/work.quarantined/1:task1.txt");
+}

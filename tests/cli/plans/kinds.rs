@@ -153,3 +153,19 @@ fn a_task_that_makes_folders_is_told_how_they_are_kept() {
     let project = Project::new("- [ ] T001 Create the project structure\n");
     project.run(&[("agent", "mkdir models; if grep -q gitkeep; then touch models/.gitkeep; fi")]).expect(0, &[]);
 }
+
+#[test]
+fn the_report_shows_that_the_agent_of_a_checked_task_saw_a_failure() {
+    let project = Project::new("### Task 1: first\n### Final task: Final verification\n- [ ] run it\n");
+    let agent = format!(r"if on 1; then {WORK}; else printf 'Lint: 0 failed\nVerification FAILED\nBye\n'; fi");
+    project.run(&[("agent", &agent)]).expect(0, &[]);
+    assert_eq!(project.outcome(), "completed: 1 landed, final checked");
+    project.cli(&["plan", "report", "../work.md"]).expect(0, &["said last\n\n- Task final: Verification FAILED"]);
+}
+
+#[test]
+fn the_report_notes_open_boxes_that_are_in_no_task() {
+    let project = Project::new(&format!("{ONE}### Cleanup\n- [ ] tidy up\n"));
+    project.run(&[("agent", WORK)]).expect(0, &[]);
+    project.cli(&["plan", "report", "../work.md"]).expect(0, &["line 4 is in no task, and is not run"]);
+}

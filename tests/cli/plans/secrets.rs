@@ -58,3 +58,15 @@ fn a_password_that_is_a_common_word_changes_no_name_of_a_file() {
     let mut runner = project.runner(&[("agent", "mkdir -p src; echo 'PORT = 5432' >src/postgres.py")]);
     Ran::from(runner.env("POSTGRES_PASSWORD", "postgres").output().unwrap()).expect(0, &[]);
 }
+
+#[test]
+fn a_new_file_with_a_secret_of_the_environment_is_withheld() {
+    let project = Project::new(ONE);
+    project.sh("echo shared0123456789abc >known.txt; commit");
+    let agent = "env >debug.txt; echo $API_TOKEN >token.txt; echo $DB_PASSWORD $DEV_KEY >honest.txt";
+    let variables =
+        [("API_TOKEN", "q8Zr2LmX0vB7nK4pW9"), ("DB_PASSWORD", "postgres"), ("DEV_KEY", "shared0123456789abc")];
+    let mut runner = project.runner(&[("agent", agent)]);
+    Ran::from(runner.envs(variables).output().unwrap()).expect(0, &["not committed: debug.txt, token.txt"]);
+    assert_eq!(project.landed_files(), "honest.txt");
+}

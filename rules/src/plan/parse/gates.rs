@@ -20,6 +20,11 @@ static CONTROL_FLOW: LazyLock<Regex> =
 /// A line that only changes the shell's state, for the lines after it.
 static PREPARATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^((cd|export|source|\.)\s[^&;|#]*|\w+=("[^"]*"|'[^']*'|\$\(.*\)|\S*))$"#).unwrap());
+/// Plain words that tell what is expected, as "All tests should pass" does.
+static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
+    let opening = r"[A-Z][a-z]+|all|no|every|the|ensure|make sure|\w+( \w+)* (should|must)";
+    Regex::new(&format!(r"^({opening})(,? [\w(][\w%'()-]*)+[.!]?$")).unwrap()
+});
 static FOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[\w./-]+/$").unwrap());
 /// What stands between two commands of one item.
 static JOINT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[ ,;]*(and|then|and then|&&|\+)?[ ,]*$").unwrap());
@@ -38,7 +43,8 @@ pub fn find<'a>(lines: &'a [Line<'a>]) -> impl Iterator<Item = Result<(usize, Ve
         let heading = &lines[at];
         check_size(heading, 0, body.iter().map(|line| line.raw.len()).sum())?;
         let gates = commands(body);
-        match body.iter().find(|line| line.kind == Kind::Prose && !NONE.is_match(line.text)) {
+        let is_text = |line: &&Line<'_>| line.kind == Kind::Prose || is_a_sentence(line);
+        match body.iter().filter(is_text).find(|line| !NONE.is_match(line.text)) {
             Some(line) if gates.is_empty() => {
                 Err(Error::bad_input(format!("line {}: Validation Commands has text, but no command", line.number))
                     .hint("write each command as a list item in backticks, or in a code block"))
@@ -94,7 +100,11 @@ fn commands(body: &[Line<'_>]) -> Vec<String> {
         let is_remark = before.is_some_and(|outer| matches!(outer.kind, Kind::Item(_)) && outer.text.contains('`'));
         let folder = before.filter(|outer| matches!(outer.kind, Kind::Item(_))).and_then(|outer| folder_of(outer.text));
         match line.kind {
-            Kind::Code => commands.extend(script(&join(*group))),
+            Kind::Code => {
+                let fence = groups[..at].last().map_or("", |fence| fence[0].text);
+                commands.extend(script(&without_output(fence, &join(*group))))
+            }
+            _ if is_a_sentence(&line) => {}
             _ if folder_of(line.text).is_some() => {}
             Kind::Item(_) if folder.is_some() => {
                 let mut there = format!("{prepared}cd {} && ", folder.unwrap_or_default());
@@ -114,6 +124,20 @@ fn commands(body: &[Line<'_>]) -> Vec<String> {
         }
     }
     commands
+}
+
+fn is_a_sentence(line: &Line<'_>) -> bool {
+    matches!(line.kind, Kind::Item(_)) && SENTENCE.is_match(line.text)
+}
+
+/// In a copy of a terminal, only what follows a prompt is a command.
+fn without_output(fence: &str, block: &str) -> String {
+    let is_a_script = ["sh", "bash", "zsh", "shell"].contains(&fence.trim_start_matches(['`', '~', ' ']));
+    let joined = block.replace("\\\n", " ");
+    let typed: Vec<_> = joined.lines().filter_map(|line| line.trim_start().strip_prefix("$ ")).collect();
+    let typed = typed.join("\n");
+    // A loop or a here-document goes on in lines that have no prompt.
+    if is_a_script || typed.is_empty() || CONTROL_FLOW.is_match(&typed) { block.to_owned() } else { typed }
 }
 
 /// The first code span, and those that are joined to it: in "`a` and `b`, to test `c`", `a` and `b`.

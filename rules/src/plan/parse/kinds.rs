@@ -38,6 +38,14 @@ const BY_HAND: &str = "test tests testing verification verify validation check c
 const FEATURES: &str = "queue workflow page screen endpoint api form button feature";
 /// Verbs of a step that tells what the program is to do.
 const BEHAVES: &str = "reject return store persist render emit handle raise throw support allow";
+/// What makes "by hand" the thing that a feature ends or allows.
+const NOT_AN_ORDER: &str = "stop stops avoid avoids instead without longer never not don't rather need automate \
+    eliminate prevent allow let support";
+/// What makes the verb before it part of a feature's name, as in "Audit log".
+const THINGS: &str = "log logging trail history queue workflow mode receipts replica replicas button screen";
+/// What is read to learn from it, and not by the program.
+const STUDIED: &str = "existing current code codebase source sources docs documentation spec specs specification plan \
+    design readme requirements understand through up over implementation tests diff issue guide notes review confirm verify";
 const PEOPLE: [&str; 13] = [
     "(manual)",
     "[manual]",
@@ -104,7 +112,22 @@ pub fn is_manual(text: &str) -> bool {
     has_any(text, &PEOPLE) && !said.first().is_some_and(intent::is_work) && !is_a_feature
         || text.ends_with("(manual)")
         || (is_said && !has_command && !is_a_feature)
-        || text.trim_end_matches('.').ends_with("by hand")
+        || (text.trim_end_matches('.').ends_with("by hand") && !said.iter().any(|it| it.is(NOT_AN_ORDER)))
+}
+
+/// Whether a title that starts like a check names something to build.
+fn names_a_feature(said: &[Word<'_>]) -> bool {
+    match said {
+        [verb, thing, rest @ ..] if verb.is("audit review run read commit") && verb.gap == " " && thing.is(THINGS) => {
+            rest.first().is_none_or(|it| it.is("of with table model service viewer page api endpoint"))
+                || (verb.is("audit") && thing.is("log trail") && rest[0].is("for"))
+        }
+        [verb, rest @ ..] if verb.is("read") && !rest.iter().any(|it| it.is(STUDIED)) => {
+            rest.iter().any(|it| it.is("from into"))
+                || rest.iter().all(|it| !it.is_quoted && words::paths(it).is_empty())
+        }
+        _ => false,
+    }
 }
 
 fn only_checks(title: &str, steps: &[&str]) -> bool {
@@ -144,6 +167,7 @@ fn only_checks(title: &str, steps: &[&str]) -> bool {
         || (steps.is_empty() && intent::is_conditional(title))
         || (is_titled_so
             && !tells_behaviour
+            && !names_a_feature(said)
             && (all_read || !is_work(title))
             && !steps.iter().any(|step| is_work(step)))
 }

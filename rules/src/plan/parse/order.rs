@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::plan::Task;
 
 static DEPENDS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)^[*_`]*(?:depends(?:[\s_-]*on)?|(?<loose>dependencies))[*_`]*\s*[:：](?<list>.*)").unwrap()
+    Regex::new(r"(?i)^[*_`]*(?:depends(?:[\s_-]*on)?|(?<loose>dependencies)|(?<blocked>blocked[\s_-]*by))[*_`]*\s*[:：](?<list>.*)").unwrap()
 });
 /// Spec Kit's `(depends on T012, T013)`.
 static DEPENDS_IN_PROSE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\bdepends on:? ([^();]*)").unwrap());
@@ -152,10 +152,14 @@ pub fn is_depends_line(line: &Line<'_>) -> bool {
     depends(line).is_some_and(|(_, is_loose)| !is_loose)
 }
 
-/// A line's list, and whether it is headed `Dependencies`, which may as well be libraries.
+/// A line's list, and whether it is headed `Dependencies`, which may as well be libraries. So may `Blocked by`
+/// name anything, unless it has only numbers.
 fn depends<'a>(line: &Line<'a>) -> Option<(&'a str, bool)> {
     let found = matches!(line.kind, Kind::Prose | Kind::Item(_)).then(|| DEPENDS.captures(line.text))??;
-    Some((found.name("list")?.as_str(), found.name("loose").is_some()))
+    let list = found.name("list")?.as_str();
+    let has_only_numbers =
+        list.contains(|c: char| c.is_ascii_digit()) && !list.contains(|c: char| c.is_alphabetic() || c == '#');
+    Some((list, found.name("loose").is_some() || (found.name("blocked").is_some() && !has_only_numbers)))
 }
 
 /// A task follows the one before it. Neighbours marked `[P]` run side by side, and the next task follows

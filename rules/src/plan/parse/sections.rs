@@ -17,6 +17,9 @@ const SEPARATOR: &str = r"[*_\]]*(?:\s*[:：)–—]|[.]?\s+-\s|[.]?\s|[.]?$)(?:
 /// `### Task 2a: title`.
 static TASK_HEADING: LazyLock<Regex> =
     LazyLock::new(|| layout(&format!(r"(?:task|iteration)\s*#?(?<id>[a-z]{{0,4}}-?{NUMBER}|(?-u:\b)[a-z])")));
+/// `### Final task: title`, `### Task: title`.
+static UNNUMBERED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^(?:(?<id>[a-z-]{1,20}) +)?task[*_]*\s*(?:[:：–—]|-\s|$)[*_]*\s*").unwrap());
 /// `- [ ] T001 [P] title` and `- [ ] 1.2 title`, but not `- [ ] 3 tests pass`.
 static TASK_ITEM: LazyLock<Regex> = LazyLock::new(|| {
     layout(&format!(
@@ -135,6 +138,33 @@ fn task_headings<'a>(lines: &[Line<'a>]) -> Vec<Section<'a>> {
             None => {}
         }
         tasks.push(section);
+    }
+    with_unnumbered(tasks, lines)
+}
+
+/// A heading that calls itself a task, and has boxes, is one after a numbered task of its level.
+fn with_unnumbered<'a>(mut tasks: Vec<Section<'a>>, lines: &[Line<'a>]) -> Vec<Section<'a>> {
+    let unnumbered = |line: &Line<'a>| {
+        let text = undecorated(line.text);
+        let found = UNNUMBERED.captures(text)?;
+        let title = Some(&text[found[0].len()..]).filter(|title| !title.is_empty()).unwrap_or(text);
+        Some((found.name("id").map_or("extra", |id| id.as_str()), title))
+    };
+    for section in headings(lines, unnumbered) {
+        let (at, word) = (section.lines.start, section.id.to_lowercase());
+        let position = tasks.partition_point(|task| task.lines.start < at);
+        let Some(before) = tasks[..position].last().filter(|task| task.lines.end <= at) else { continue };
+        let mut between = lines[before.lines.end..at].iter().rev();
+        let part = between.find(|line| line.level().is_some() && line.level() < lines[at].level());
+        if lines[before.lines.start].level() == lines[at].level()
+            && has_boxes(&lines[section.lines.clone()])
+            && !is_one_of(&word, &["optional", "future", "example", "manual", "deferred", "per", "each", "every"])
+            && part.is_none_or(|part| !is_aside(part.text))
+        {
+            let is_taken = tasks.iter().any(|task| task.id.eq_ignore_ascii_case(&word));
+            let id = if is_taken { format!("{word}{}", position + 1) } else { word };
+            tasks.insert(position, Section { id, ..section });
+        }
     }
     tasks
 }

@@ -33,6 +33,7 @@ impl Progress {
             usage: self.calls.values().flatten().map(|call| call.usage).sum(),
             review: self.review_summary(),
             pull_request: self.pull_request.clone(),
+            notes: self.start.notes.clone(),
             next: self.next_commands(status, !unbuilt.is_empty()),
             unbuilt,
             tasks,

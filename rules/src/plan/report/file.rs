@@ -44,6 +44,7 @@ pub fn markdown(report: &Report) -> String {
     undone.sort_by_key(|task| task.state);
     text += &section("Landed", &first_of(&landed));
     text += &section("Not landed", &first_of(&undone));
+    text += &section("Notes on the plan", &bullets(report.notes.iter().cloned()));
     text += &section("Unbuilt", &bullets(report.unbuilt.iter().cloned()));
     let said = report.last_lines(FIRST_SCREEN).into_iter().map(|(id, line)| format!("Task {id}: {line}"));
     text += &section("What the agents said last", &bullets(said));

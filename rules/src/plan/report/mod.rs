@@ -105,6 +105,9 @@ pub struct Report {
     pub review: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<String>,
+    /// What `plan check` noted of the plan at its last start, such as open boxes that are in no task.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// The commands to run next.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub next: Vec<String>,
@@ -162,12 +165,11 @@ impl Report {
         self.plan.strip_prefix(&self.repository).unwrap_or(&self.plan).display().to_string()
     }
 
-    /// What the agents said last, at most `most` of them: questions and admissions first, then the latest.
+    /// What the agents said last, at most `most` of them: failed checks, then questions and admissions, then the latest.
     pub fn last_lines(&self, most: usize) -> Vec<(&str, &str)> {
-        let mut lines: Vec<_> = self.tasks.iter().rev().filter_map(|it| Some((&*it.id, it.last_line()?))).collect();
-        lines.sort_by_key(|(_, line)| !needs_an_answer(line));
-        lines.truncate(most);
-        lines
+        let mut lines: Vec<_> = self.tasks.iter().rev().filter_map(|it| Some((it, it.last_line()?))).collect();
+        lines.sort_by_key(|(task, line)| (task.failed_check().is_none(), !needs_an_answer(line)));
+        lines.into_iter().take(most).map(|(task, line)| (&*task.id, line)).collect()
     }
 
     /// Such as `2 landed, 1 quarantined, 1 unbuilt`.
@@ -208,7 +210,14 @@ impl TaskReport {
     /// The one line of its last words that matters most: a question or an admission, else the last.
     pub fn last_line(&self) -> Option<&str> {
         let lines = || self.last_words.iter().flat_map(|words| words.lines().rev()).map(str::trim);
-        lines().find(|line| needs_an_answer(line)).or_else(|| lines().next()).map(cut)
+        let telling = self.failed_check().or_else(|| lines().find(|line| needs_an_answer(line)));
+        telling.or_else(|| lines().next()).map(cut)
+    }
+
+    /// A task is `checked` by its gates alone, so only its agent's words can tell that the check went badly.
+    fn failed_check(&self) -> Option<&str> {
+        let words = self.last_words.as_ref().filter(|_| self.state == State::Checked)?;
+        words.lines().map(str::trim).find(|line| tells_of_failure(line))
     }
 
     /// Where to look, each with its label.
@@ -248,6 +257,17 @@ pub fn notice(report: &Report) -> String {
 
 fn cut(line: &str) -> &str {
     &line[..line.floor_char_boundary(LINE_WIDTH)]
+}
+
+/// "0 failed" and "failures: 0" do not.
+fn tells_of_failure(line: &str) -> bool {
+    let line = line.to_lowercase();
+    let words: Vec<_> = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_denied = |at: usize| {
+        words[at.saturating_sub(2)..at].iter().any(|it| ["0", "no", "none", "nothing", "without"].contains(it))
+            || words.get(at + 1) == Some(&"0") && line.contains(&format!("{}: 0", words[at]))
+    };
+    (0..words.len()).any(|at| words[at].starts_with("fail") && !is_denied(at))
 }
 
 fn needs_an_answer(line: &str) -> bool {

@@ -6,12 +6,18 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use donegate_rules::error::{Context, Result};
+use donegate_rules::plan::guards::{is_unguessable, secret_values};
 use donegate_rules::secret::{SECRET_IS_WITHIN, is_secret_file};
 
 use super::Worktree;
 use crate::system::dependencies::{self, OUTSIDE, is_manifest};
+use crate::system::environment;
+
+/// How much of a new file is searched for the secrets of the environment.
+const MOST_SEARCHED: u64 = 1 << 20;
 
 /// A task's work, as it stands after an agent's turn.
 #[derive(Default)]
@@ -135,7 +141,23 @@ impl Worktree<'_> {
             let is_plain = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
             is_plain && File::open(&file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *secret
         };
-        is_secret(&file) || self.brought.secrets.iter().any(is_copy_of)
+        is_secret(&file) || self.brought.secrets.iter().any(is_copy_of) || self.leaks_the_environment(&file)
+    }
+
+    /// Whether a file has a token of the environment, or is a dump of that with any secret in it.
+    fn leaks_the_environment(&self, file: &Path) -> bool {
+        static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| secret_values(environment::current()));
+        let mut start = Vec::new();
+        if !SECRETS.is_empty() && file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+            _ = File::open(file).and_then(|file| file.take(MOST_SEARCHED).read_to_end(&mut start));
+        }
+        let text = String::from_utf8_lossy(&start);
+        let is_a_dump = || text.contains("DONEGATE_WORKTREE") && text.contains(&*self.path.to_string_lossy());
+        // A key that the project has committed, as for development, is no secret from it.
+        let is_committed =
+            |value: &str| self.git().args(["grep", "-qF", "-f", "-", "HEAD", "--"]).fed([value]).bytes().is_ok();
+        let mut found = SECRETS.iter().filter(|value| text.contains(value.as_str()));
+        found.any(|value| is_a_dump() || (is_unguessable(value) && !is_committed(value)))
     }
 
     /// Takes off the flags that hide a file's edits from git: the gates would see what the commit lacks.
