@@ -151,9 +151,6 @@ impl Scanner {
         let (scene, path, print) = (Scene::Disk(root), &file.last().path, &file.stat.print);
         let subject = Subject { scene, path, print, names: file.names().cloned().collect() };
         let mut evidence = by_name(ledger, &subject, world);
-        evidence.leads.retain(|it| {
-            it.path != *path || it.print.is_near(print) || !is_under_another_name(ledger, root, it, world)
-        });
         let mut add = |relation, path: &str, print: Fingerprint| {
             evidence.leads.push(Lead { relation, path: path.to_owned(), print })
         };
@@ -217,16 +214,20 @@ impl Scanner {
     }
 }
 
-/// Whether a file of HEAD's was never at its path here, and is at another: a mixed reset leaves a rename so.
-fn is_under_another_name(ledger: &Ledger, root: &RootId, lead: &Lead, world: &impl World) -> bool {
-    let (scene, sightings) = (Scene::Disk(root), &ledger.sightings);
-    let stock = sightings.stock.get(root).into_iter().flatten().map(|it| it.0);
-    let paths = sightings.places.get(root).into_iter().flatten().map(|it| it.0).chain(stock);
-    let is_it = |path: &String| {
-        is_still_there(root, path, &lead.print, world)
-            && base_blob(scene, path, world).is_none_or(|blob| !world.print(scene, blob).is_near(&lead.print))
+/// Whether the file that the base has at this path was never there, and is at another: a mixed reset leaves a rename so.
+fn is_under_another_name(ledger: &Ledger, scene: Scene, path: &str, base: &Fingerprint, world: &impl World) -> bool {
+    let root = match scene {
+        Scene::Disk(root) => Some(root),
+        Scene::Commit(commit) => commit.root,
     };
-    !ledger.has_seen(&lead.path) && paths.take(MAX_COMPARED).any(is_it)
+    root.filter(|_| !ledger.has_seen(path) && world.class_of(scene, path).is_some()).is_some_and(|root| {
+        let stock = ledger.sightings.stock.get(root).into_iter().flatten().map(|it| it.0);
+        let paths = ledger.sightings.places.get(root).into_iter().flatten().map(|it| it.0).chain(stock);
+        paths.take(MAX_COMPARED).any(|other| {
+            is_still_there(root, other, base, world)
+                && base_blob(scene, other, world).is_none_or(|blob| !world.print(scene, blob).is_near(base))
+        })
+    })
 }
 
 fn is_explained(ledger: &Ledger, subject: &Subject, evidence: &Evidence) -> bool {
@@ -260,7 +261,9 @@ fn by_name(ledger: &Ledger, subject: &Subject, world: &mut impl World) -> Eviden
             base_blob(scene, name, world).filter(|blob| is_accounted_for(ledger, scene, name, *blob, world))
         {
             let base = read(blob, &|blob| world.print(scene, blob));
-            evidence.leads.push(Lead { relation: Relation::Base, path: name.clone(), print: base });
+            if base.is_near(print) || !is_under_another_name(ledger, scene, name, &base, world) {
+                evidence.leads.push(Lead { relation: Relation::Base, path: name.clone(), print: base });
+            }
         }
         let mut theirs = world.others_versions(scene, name, print.blob);
         if theirs.contains(&print.blob) {
