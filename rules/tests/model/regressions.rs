@@ -194,4 +194,9 @@ regressions! {
         repo register; repo write scripts/a.py; repo commit; colleague move docs/specs/old.md tmp/b.md; colleague commit
         colleague git push origin HEAD:main; repo git pull --rebase --autostash origin main; claim; pause
         repo replace tmp/b.md scripts/a.py; repo commit; claim",
+    new_spec_at_the_name_of_a_neighbours_rename_after_a_mixed_reset: "
+        repo git worktree add ../wt -b side HEAD; wt write docs/specs/a.md; wt commit; wt register; repo register; kill
+        repo git rebase --force-rebase side; wt move docs/specs/a.md docs/specs/b.md
+        repo move docs/specs/a.md ops/a-Runbook.md; wt commit; reconcile; repo git reset --mixed side
+        repo write docs/specs/b.md; claim",
 }

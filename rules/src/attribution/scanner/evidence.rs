@@ -220,7 +220,11 @@ fn is_under_another_name(ledger: &Ledger, scene: Scene, path: &str, base: &Finge
         Scene::Disk(root) => Some(root),
         Scene::Commit(commit) => commit.root,
     };
-    root.filter(|_| !ledger.has_seen(path) && world.class_of(scene, path).is_some()).is_some_and(|root| {
+    let was_there = |root: &RootId| {
+        let mut stays = ledger.sightings.named(path).flat_map(|(_, it)| &it.stays);
+        stays.any(|stay| stay.root.as_ref() == Some(root) && stay.path == path)
+    };
+    root.filter(|root| world.class_of(scene, path).is_some() && !was_there(root)).is_some_and(|root| {
         let stock = ledger.sightings.stock.get(root).into_iter().flatten().map(|it| it.0);
         let paths = ledger.sightings.places.get(root).into_iter().flatten().map(|it| it.0).chain(stock);
         paths.take(MAX_COMPARED).any(|other| {
