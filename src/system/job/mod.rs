@@ -172,7 +172,10 @@ fn attend(group: &Group, pump: &mut Pump<'_>, interruption: impl Fn() -> Option<
         if let Some(ending) = interruption() {
             group.signal(Signal::TERM);
             let asked = Instant::now();
-            while asked.elapsed() < GRACE && !pump.turn(&exit, TICK)? {}
+            // A shell dies at once, so the grace lasts until its children have closed the output too.
+            while asked.elapsed() < GRACE && !(pump.turn(&exit, Duration::ZERO)? && pump.is_closed()) {
+                std::thread::sleep(Duration::from_millis(2));
+            }
             return Ok(Some(ending));
         }
     }

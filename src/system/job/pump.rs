@@ -54,6 +54,10 @@ impl<'a> Pump<'a> {
         Ok(ready[0])
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.outputs.is_empty()
+    }
+
     /// Takes what has been written so far. It waits for no end of file: a process that left the group may
     /// keep the pipe open for ever.
     pub fn drain(self) {

@@ -115,6 +115,14 @@ fn a_failed_fixer_costs_no_fix_and_the_next_goes_on_from_its_edits() {
 }
 
 #[test]
+fn a_child_of_a_command_that_is_ended_has_time_to_remove_its_lock() {
+    let child = r#"trap 'sleep 0.02; rm "$HOME/lock"; exit' TERM; : >"$HOME/lock"; : >"$HOME/began"; sleep 600 & wait"#;
+    let project = Project::with_settings(ONE, json!({"infraRetries": 0, "agentTimeoutMs": 3000}));
+    project.run(&[("agent", &format!("{WORK}; ({child}) & wait"))]).expect(1, &[]);
+    project.sh(r#"test -e "$HOME/began"; test ! -e "$HOME/lock""#);
+}
+
+#[test]
 fn a_missed_deadline_ends_the_whole_command() {
     let hang = r#"sleep 600 & echo $! >"$HOME/pid"; wait"#;
     let project = Project::with_settings(ONE, json!({"infraRetries": 0, "agentTimeoutMs": 3000}));
