@@ -38,9 +38,9 @@ pub fn artifacts(run: &RunDetail) -> String {
 
 /// What is printed when a run is over, whoever ended it. Its last line is the outcome.
 pub fn ending(run: &RunDetail) -> String {
-    let RunSummary { topic_id, unbuilt, listed, checks, ceremony_checks, judge, .. } = &run.summary;
+    let RunSummary { topic_id, unbuilt, listed, checks, ceremony_checks, tests, judge, .. } = &run.summary;
     let mut text = artifacts(run);
-    let has_no_test = checks.is_empty() && ceremony_checks.is_empty() && judge.is_none();
+    let has_no_test = checks.is_empty() && ceremony_checks.is_empty() && tests.is_none() && judge.is_none();
     if has_no_test && run.artifacts.iter().any(|artifact| artifact.state.holds() && !artifact.deleted) {
         text.push_str(
             "\nWith no checks and no judge, even a finished document or script stays unbuilt: use --check or --trust.",

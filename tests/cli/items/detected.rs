@@ -27,6 +27,13 @@ fn they_run_only_after_a_change_of_code() {
 }
 
 #[test]
+fn a_run_that_has_them_is_not_told_to_get_checks() {
+    let ran = run(&project(SUITE), &["--trust"], "draft docs/specs/idea.md");
+    ran.expect(3, &["docs/specs/idea.md"]);
+    assert!(!ran.stderr.contains("With no checks"), "{ran:?}");
+}
+
+#[test]
 fn they_run_in_the_worktree_that_has_the_change() {
     run(&project(SUITE), &["--trust"], "git worktree add -q ../other; put ../other/cases/a.py broken")
         .expect(1, &["FAIL: cases/a.py"]);
