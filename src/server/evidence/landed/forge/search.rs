@@ -118,13 +118,9 @@ fn counted(git: &Git, diff: &PullDiff, first: &str, last: &str) -> Result<Vec<Ch
         return Ok(files);
     }
     let printed = git.args(["diff-tree", "-r", "-z", "--numstat", &format!("{first}^"), last]).text()?;
-    let lines_of = |row| {
-        let [added, removed, path] = str::splitn(row, 3, '\t').collect::<Vec<_>>()[..] else { return None };
-        Some((path, added.parse::<u64>().ok()? + removed.parse::<u64>().ok()?))
-    };
-    let lines: HashMap<_, _> = printed.split('\0').filter_map(lines_of).collect();
+    let lines: HashMap<_, _> = log::parse_numstat(&printed).into_iter().map(|file| (file.path, file.lines)).collect();
     for file in files.iter_mut().filter(|file| diff.uncounted.contains(&file.path)) {
-        file.lines = lines.get(file.path.as_str()).copied().unwrap_or(0);
+        file.lines = lines.get(&file.path).copied().unwrap_or(0);
     }
     Ok(files)
 }
